@@ -1,5 +1,7 @@
 //! Sealed acceptance criteria, verified in a WebAssembly sandbox.
 
+#[doc(hidden)]
+pub mod cli;
 pub mod evidence;
 pub mod packet;
 pub mod process;

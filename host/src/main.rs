@@ -1,3 +1,5 @@
 //! The `sealgate` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    sealgate::cli::main()
+}
