@@ -1,0 +1,102 @@
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::Home;
+use crate::verdict::text::decode;
+
+/// The operator's `config.toml`. No packet or workspace has a say in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The judge to use when `--judge` names none.
+    pub default_judge: Option<String>,
+    /// The `[judge.NAME]` tables.
+    pub judge: BTreeMap<String, JudgeConfig>,
+    /// The `[workflow.NAME]` tables.
+    pub workflow: BTreeMap<String, Workflow>,
+}
+
+/// How a judge is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum JudgeKind {
+    /// Any server with OpenAI's chat completions route.
+    Openai,
+    /// Anthropic's messages API.
+    Anthropic,
+    /// The Codex CLI.
+    Codex,
+    /// The Claude Code CLI.
+    Claude,
+    /// The pi CLI.
+    Pi,
+}
+
+/// One judge. What is left out has the default of its kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JudgeConfig {
+    /// It may be left out where the judge's name is that of a kind.
+    pub kind: Option<JudgeKind>,
+    /// The model.
+    pub model: Option<String>,
+    /// The reasoning effort.
+    pub effort: Option<String>,
+    /// The base address of an API.
+    pub url: Option<String>,
+    /// The name of the variable that holds the API's key.
+    pub key_env: Option<String>,
+    /// The most bytes of evidence that the model can take.
+    pub max_evidence: Option<usize>,
+}
+
+/// A named worker for goals.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Workflow {
+    /// A program and its arguments.
+    pub argv: Vec<String>,
+    /// An agent, in place of `argv`.
+    pub agent: Option<String>,
+    /// The agent's model.
+    pub model: Option<String>,
+}
+
+/// The configuration file is there and cannot be used.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct ConfigError {
+    path: PathBuf,
+    problem: String,
+}
+
+impl Config {
+    /// Where the file is, or would be.
+    pub fn path(home: &Home) -> PathBuf {
+        home.config.join("config.toml")
+    }
+
+    /// Reads the file. Without one, everything has its default.
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        let path = Self::path(home);
+        let problem = match std::fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            Err(error) => error.to_string(),
+            Ok(bytes) => {
+                let text = decode(&bytes);
+                match toml::from_str(&text) {
+                    Ok(config) => return Ok(config),
+                    // The line itself is not quoted: it may hold a key, put there by mistake.
+                    Err(error) => {
+                        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+                        format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+                    }
+                }
+            }
+        };
+        Err(ConfigError { path, problem })
+    }
+}
