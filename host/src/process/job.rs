@@ -211,7 +211,12 @@ struct Tree {
 }
 
 impl Tree {
-    fn start(mut command: Command, passed: Vec<OwnedFd>, merged: bool, fed: bool) -> io::Result<(Self, [PipeReader; 2])> {
+    fn start(
+        mut command: Command,
+        passed: Vec<OwnedFd>,
+        merged: bool,
+        fed: bool,
+    ) -> io::Result<(Self, [PipeReader; 2])> {
         let (lifeline, far_end) = UnixStream::pair()?;
         let ((out, out_end), (err, err_end)) = (io::pipe()?, io::pipe()?);
         command.stderr(if merged { out_end.try_clone()? } else { err_end }).stdout(out_end);
@@ -342,7 +347,10 @@ mod tests {
         let deaf = shell("trap '' TERM; sleep 600").timeout(Duration::from_millis(200));
         assert_eq!(deaf.run().unwrap().exit, Exit::TimedOut);
         let stop = Stop::default();
-        assert_eq!(shell("echo up; sleep 600").stop(&stop).on_line(|_| stop.request()).run().unwrap().exit, Exit::Stopped);
+        assert_eq!(
+            shell("echo up; sleep 600").stop(&stop).on_line(|_| stop.request()).run().unwrap().exit,
+            Exit::Stopped
+        );
     }
 
     #[test]
