@@ -1,10 +1,16 @@
 //! What the end-to-end tests share: throwaway projects, and the real binary run inside them.
 
+mod agents;
+mod model;
+mod offline;
 mod project;
 mod run;
 
 use std::path::{Path, PathBuf};
 
+pub use agents::Agents;
+pub use model::{ModelServer, Reply};
+pub use offline::offline;
 pub use project::Project;
 pub use run::Run;
 
