@@ -1,5 +1,6 @@
 //! Sealed acceptance criteria, verified in a WebAssembly sandbox.
 
+pub mod agents;
 #[doc(hidden)]
 pub mod cli;
 pub mod evidence;

@@ -95,6 +95,9 @@ impl Project {
         for inherited in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "SEALGATE_GOAL", "SEALGATE_EPOCH"] {
             command.env_remove(inherited);
         }
+        for session in ["CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "PI_SESSION_ID"] {
+            command.env_remove(session);
+        }
         command
     }
 

@@ -1,0 +1,68 @@
+//! `claude -p`. A failed turn still has the subtype `success`, and its totals span the session.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::turn::{Reading, items, tokens};
+use super::{Adapter, Launch, Role, Usage, words};
+
+pub(super) const ADAPTER: Adapter = Adapter {
+    name: "claude",
+    package: "@anthropic-ai/claude-code",
+    session_variable: "CLAUDE_CODE_SESSION_ID",
+    reports_cost: true,
+    arguments,
+    read,
+};
+
+fn arguments(launch: &Launch<'_>, _: &Path) -> Vec<String> {
+    let mut arguments: Vec<_> = words("-p --output-format stream-json --verbose").collect();
+    match launch.role {
+        Role::Worker => arguments.extend(words("--permission-mode acceptEdits")),
+        Role::Judge { schema } => {
+            arguments.extend(words("--safe-mode --setting-sources user --strict-mcp-config --no-session-persistence"));
+            arguments.extend(words("--tools Read,Grep,Glob --permission-mode dontAsk --json-schema"));
+            arguments.push(schema.to_string());
+        }
+    }
+    arguments.extend(launch.choices("--model", |effort| ["--effort".into(), effort.into()]));
+    arguments.extend(launch.resume.iter().flat_map(|session| ["--resume".to_owned(), session.id.clone()]));
+    arguments
+}
+
+fn read(reading: &mut Reading, event: &Value) {
+    match event["type"].as_str() {
+        Some("system") if event["subtype"] == "init" => reading.name_session(&event["session_id"]),
+        Some("assistant") if event["is_api_error_message"] != true => {
+            for block in items(&event["message"]["content"]) {
+                match block["name"].as_str() {
+                    Some(tool) => reading.act(tool, &block["input"]),
+                    None if event["parent_tool_use_id"].is_null() => reading.say(&block["text"]),
+                    None => {}
+                }
+            }
+        }
+        Some("result") => read_result(reading, event),
+        _ => {}
+    }
+}
+
+fn read_result(reading: &mut Reading, result: &Value) {
+    // Unlike `usage`, these take in subagents.
+    let counts = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+    let models = result["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
+    let tokens = models.filter_map(|usage| tokens(usage, &counts)).reduce(u64::saturating_add);
+    reading.whole_session = Usage { tokens, cost: tokens.and(result["total_cost_usd"].as_f64()) };
+    reading.structured = result.get("structured_output").filter(|answer| !answer.is_null()).cloned();
+    for denied in items(&result["permission_denials"]) {
+        reading.act(&format!("denied {}", denied["tool_name"].as_str().unwrap_or_default()), &denied["tool_input"]);
+    }
+    if result["is_error"] == false {
+        reading.ending = Some(Ok(()));
+        return;
+    }
+    let said = [&result["result"], &result["errors"][0], &result["subtype"]].into_iter().find_map(Value::as_str);
+    let status = result["api_error_status"].as_u64().map(|status| format!(" (HTTP {status})"));
+    reading.fail(&format!("{}{}", said.unwrap_or_default(), status.unwrap_or_default()).into());
+}
