@@ -1,4 +1,35 @@
 //! The read-only view of a workspace, its baseline, and the record of what was read.
 
-/// The files that git would ship.
-pub struct View;
+mod baseline;
+mod cache;
+mod choice;
+mod content;
+mod disk;
+mod git;
+mod ignore;
+mod ledger;
+pub(crate) mod limits;
+mod movement;
+mod name;
+mod record;
+mod resolve;
+mod search;
+mod secrets;
+mod selection;
+mod view;
+mod walk;
+
+pub use baseline::{Baseline, Change, ChangeKind, Comparison};
+pub use cache::Cache;
+pub(crate) use choice::Choice;
+pub use content::{Measurement, SizeUnit};
+pub(crate) use content::{Reader, out_of_time};
+pub(crate) use git::Revision;
+pub use name::{spell, unspell};
+pub use record::{Drift, DriftKind, Record, Recorded, RecordedKind};
+pub(crate) use resolve::{Found, Lost};
+pub(crate) use search::{Pattern, excerpt};
+pub use search::{Hit, OwnSource, Query, SearchResult, Tally};
+pub(crate) use secrets::looks_secret;
+pub use selection::{InvalidGlob, Selection};
+pub use view::{Entry, EntryKind, View, ViewOptions};

@@ -1,0 +1,119 @@
+//! The names that one list of globs chooses, worked out once for all who ask.
+
+use std::sync::{Arc, OnceLock};
+
+use super::record::Mark;
+use super::{Found, Selection, View};
+use crate::verdict::Refusal;
+
+pub(crate) struct Choice {
+    pub(super) selection: Selection,
+    /// Chosen files and links, by their places in the view.
+    nodes: Vec<u32>,
+    /// Paths written with no wildcard that are ignored or lead through a link.
+    others: Vec<String>,
+    members: OnceLock<Result<Vec<Member>, Refusal>>,
+}
+
+/// A chosen name whose content can be read.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    /// A place in the view or, past its end, among the other names.
+    name: u32,
+    pub file: u32,
+}
+
+impl View {
+    /// The names that the globs choose, recorded as a listing.
+    pub(crate) fn choose(&self, globs: &[String]) -> Result<Arc<Choice>, Refusal> {
+        let cell = self.choices.lock().expect("no holder panics").entry(globs.to_vec()).or_default().clone();
+        cell.get_or_init(|| Choice::new(self, globs).map(Arc::new)).clone()
+    }
+}
+
+impl Choice {
+    fn new(view: &View, globs: &[String]) -> Result<Self, Refusal> {
+        view.notes.spend(globs.iter().map(|glob| glob.len() + 64).sum::<usize>() + 4096)?;
+        let selection = Selection::new(globs)?;
+        let mut ranges: Vec<_> = selection.prefixes().iter().map(|prefix| view.tree.nodes_beneath(prefix)).collect();
+        ranges.sort_by_key(|range| range.start);
+        let (mut nodes, mut next) = (Vec::new(), 0);
+        for range in ranges {
+            let fresh = range.start.max(next)..range.end;
+            nodes.extend(fresh.filter(|&node| selection.matches(view.path_of(node))).map(|node| node as u32));
+            next = next.max(range.end);
+        }
+        nodes.iter().for_each(|&node| view.notes.mark(node as usize, Mark::Named));
+        view.notes.spend(nodes.len() * 12)?;
+        view.notes.listed(globs);
+        let is_other = |path: &&str| {
+            view.tree.node(path).is_none() && !matches!(view.resolve("", path, false), Ok(Found::Folder(_)) | Err(_))
+        };
+        let others = selection.literals().filter(is_other).map(str::to_owned).collect();
+        Ok(Self { selection, nodes, others, members: OnceLock::new() })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len() + self.others.len()
+    }
+
+    pub(super) fn nodes(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().map(|&node| node as usize)
+    }
+
+    pub(crate) fn contains(&self, view: &View, path: &str) -> bool {
+        self.selection.matches(path) && (view.tree.node(path).is_some() || self.others.iter().any(|other| other == path))
+    }
+
+    /// Each name in order, with its place in the view if it has one.
+    pub(super) fn names<'a>(&'a self, view: &'a View) -> impl Iterator<Item = (&'a str, Option<usize>)> {
+        let mut names: Vec<_> = self.nodes().map(|node| (view.path_of(node), Some(node))).collect();
+        if !self.others.is_empty() {
+            names.extend(self.others.iter().map(|path| (path.as_str(), None)));
+            names.sort_unstable();
+        }
+        names.into_iter()
+    }
+
+    pub(super) fn name<'a>(&'a self, view: &'a View, member: Member) -> &'a str {
+        match (member.name as usize).checked_sub(view.tree.nodes.len()) {
+            Some(other) => &self.others[other],
+            None => view.path_of(member.name as usize),
+        }
+    }
+
+    /// Whether the content of this file is among what [`Choice::members`] gave.
+    pub(crate) fn covers(&self, file: usize) -> bool {
+        matches!(self.members.get(), Some(Ok(members)) if members.iter().any(|member| member.file as usize == file))
+    }
+
+    /// The files to read, each once, in the order of their names. None may be left out silently,
+    /// so one that cannot be read is an error. A link to a folder is no file.
+    pub(super) fn members(&self, view: &View) -> Result<&[Member], Refusal> {
+        let gather = || {
+            let (mut members, mut linked) = (Vec::with_capacity(self.len()), std::collections::HashSet::new());
+            let others = (view.tree.nodes.len()..).take(self.others.len());
+            for name in self.nodes().chain(others) {
+                let mut member = Member { name: name as u32, file: name as u32 };
+                if view.tree.nodes.get(name).is_some_and(|node| node.link.is_none()) {
+                    view.check_readable(name)?;
+                } else {
+                    let path = self.name(view, member);
+                    if matches!(view.resolve("", path, true), Ok(Found::Folder(_))) {
+                        continue;
+                    }
+                    member.file = view.readable(path)? as u32;
+                    if self.nodes.binary_search(&member.file).is_ok() || !linked.insert(member.file) {
+                        continue;
+                    }
+                }
+                members.push(member);
+            }
+            if !self.others.is_empty() {
+                members.sort_by_key(|&member| self.name(view, member));
+            }
+            Ok(members)
+        };
+        self.members.get_or_init(gather).as_deref().map_err(Clone::clone)
+    }
+}
