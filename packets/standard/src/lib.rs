@@ -1,1 +1,27 @@
-//! x
+//! The standard checks: an ordinary guest, with no privilege that another lacks.
+
+mod changes;
+mod common;
+pub mod document;
+mod links;
+mod measures;
+mod names;
+mod patterns;
+mod schema;
+mod value;
+
+sealgate_sdk::export_check! {
+    "exists" => names::Exists,
+    "absent" => names::Absent,
+    "contains" => patterns::Contains,
+    "lacks" => patterns::Lacks,
+    "count" => patterns::Count,
+    "size" => measures::Size,
+    "digest" => measures::Digest,
+    "value" => value::Value,
+    "schema" => schema::Schema,
+    "links" => links::Links,
+    "unchanged" => changes::Unchanged,
+    "only-changed" => changes::OnlyChanged,
+    "no-new" => changes::NoNew,
+}
