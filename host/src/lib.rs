@@ -1,4 +1,25 @@
 //! Sealed acceptance criteria, verified in a WebAssembly sandbox.
+//!
+//! A [`packet::Packet`] holds criteria and the code that decides them. A [`verify::Verifier`] runs
+//! it against a read-only view of a workspace, and forms a [`verdict::Verdict`].
+//!
+//! ```
+//! use sealgate::packet::{Build, Packet};
+//! use sealgate::verify::{Request, Settings, Verifier};
+//!
+//! let workspace = tempfile::tempdir()?;
+//! std::fs::write(workspace.path().join("README.md"), "# Hello\n")?;
+//!
+//! let manifest = r#"
+//!     goal = "Be documented"
+//!     criterion = [{ id = "titled", check = "contains", files = "README.md", pattern = "^# " }]
+//! "#;
+//! let packet = Packet::from_source(manifest, workspace.path(), Build::Never)?;
+//! let verifier = Verifier::new(Settings::default());
+//! let verdict = verifier.verify(&packet, &Request::new(workspace.path()))?.verdict;
+//! assert!(verdict.passed());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod agents;
 #[doc(hidden)]
@@ -6,5 +27,8 @@ pub mod cli;
 pub mod evidence;
 pub mod packet;
 pub mod process;
+pub mod report;
+mod sandbox;
 pub mod verdict;
+pub mod verify;
 pub mod workspace;

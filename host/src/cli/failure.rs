@@ -2,7 +2,7 @@ use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::verdict::{EXIT_USAGE, text::inert};
+use crate::verdict::{EXIT_USAGE, text::for_log};
 
 /// An error on its way out of the process. `?` gives the exit code for bad usage.
 pub struct Failure {
@@ -22,7 +22,7 @@ impl Failure {
     }
 
     pub fn report(self) -> ExitCode {
-        let lines: Vec<_> = self.message.trim_end().lines().map(inert).collect();
+        let lines: Vec<_> = self.message.trim_end().lines().map(for_log).collect();
         // With standard error gone, the exit code is all that can still be said.
         let _ = writeln!(std::io::stderr(), "error: {}", lines.join("\n  "));
         ExitCode::from(self.code)

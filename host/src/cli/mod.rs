@@ -1,7 +1,12 @@
 //! The command line: one file for each command, each a thin caller of the library.
 
 mod failure;
+mod init;
+mod inspect;
 mod options;
+mod progress;
+mod seal;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -18,11 +23,28 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Write a starter sealgate.toml that fits this repository
+    Init(init::Init),
+    /// Run a packet against a workspace and print the verdict
+    Verify(Box<verify::Verify>),
+    /// Seal a manifest into one component and print its digest
+    Seal(seal::Seal),
+    /// Show a packet's digest and criteria, and all that it will ask for
+    Inspect(inspect::Inspect),
+    #[command(name = crate::sandbox::COMPILE_COMMAND, hide = true)]
+    CompileGuest,
+}
 
 impl Command {
     fn run(self) -> Result<ExitCode, Failure> {
-        match self {}
+        match self {
+            Self::Init(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Seal(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::CompileGuest => Ok(crate::sandbox::compile_as_child()?.into()),
+        }
     }
 }
 

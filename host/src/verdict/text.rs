@@ -29,6 +29,18 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// As [`inert`], and a CI runner finds no command in it either: GitHub acts on `::` at the start of
+/// a line, and it and others on `##[`, `##vso[` or `##teamcity[` anywhere.
+pub fn for_log(text: &str) -> String {
+    let mut text = inert(text).into_owned();
+    if text.contains("##") {
+        for marker in ["##[", "##vso[", "##teamcity["] {
+            text = text.replace(marker, &marker.replace('[', "\\["));
+        }
+    }
+    if text.trim_start().starts_with("::") { text.replacen("::", "\\::", 1) } else { text }
+}
+
 /// The start of a text: at most `bytes` long, and cut between characters.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

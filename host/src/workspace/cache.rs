@@ -69,7 +69,8 @@ impl Cache {
 
     fn read_key(&self) -> Option<[u8; 32]> {
         let found = fs::symlink_metadata(&self.key_file).ok()?;
-        let private = found.is_file() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0;
+        let private =
+            found.is_file() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0;
         private.then(|| fs::read(&self.key_file).ok()?.try_into().ok())?
     }
 

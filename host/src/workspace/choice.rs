@@ -61,8 +61,9 @@ impl Choice {
         self.nodes.iter().map(|&node| node as usize)
     }
 
-    pub(crate) fn contains(&self, view: &View, path: &str) -> bool {
-        self.selection.matches(path) && (view.tree.node(path).is_some() || self.others.iter().any(|other| other == path))
+    /// Whether it told of this path: that it is there or, for one that is named outright, that it is not.
+    pub(crate) fn answers_for(&self, view: &View, path: &str) -> bool {
+        self.selection.names(path) || (self.selection.matches(path) && view.tree.node(path).is_some())
     }
 
     /// Each name in order, with its place in the view if it has one.
@@ -82,9 +83,15 @@ impl Choice {
         }
     }
 
-    /// Whether the content of this file is among what [`Choice::members`] gave.
+    /// The files that [`Choice::members`] gave, by their places in the view.
+    pub(crate) fn files(&self) -> impl Iterator<Item = usize> {
+        self.members.get().into_iter().flatten().flatten().map(|member| member.file as usize)
+    }
+
+    /// Whether a file is among [`Choice::files`].
     pub(crate) fn covers(&self, file: usize) -> bool {
-        matches!(self.members.get(), Some(Ok(members)) if members.iter().any(|member| member.file as usize == file))
+        let is_read = matches!(self.members.get(), Some(Ok(_)));
+        is_read && (self.nodes.binary_search(&(file as u32)).is_ok() || self.files().any(|linked| linked == file))
     }
 
     /// The files to read, each once, in the order of their names. None may be left out silently,

@@ -112,7 +112,8 @@ impl View {
     /// Makes the record rest on every name and every content, as a command's result does. Secrets
     /// are kept from commands, so only their names count.
     pub(crate) fn rest_on_everything(&self, stop: &Stop) -> Result<(), Refusal> {
-        let files: Vec<usize> = self.choose(&["**".to_owned()])?.nodes().filter(|&node| self.is_open_file(node)).collect();
+        let files: Vec<usize> =
+            self.choose(&["**".to_owned()])?.nodes().filter(|&node| self.is_open_file(node)).collect();
         for_each(&files, |reader, &file| self.hash(file, reader, stop).map(drop))?;
         files.iter().for_each(|&file| self.notes.mark(file, Mark::Compared));
         self.notes.rest_on_everything();
@@ -154,7 +155,13 @@ impl View {
     }
 
     /// Hashes exactly the bytes that it reads, and refuses any that differ from an earlier read.
-    pub(super) fn pass_over(&self, file: usize, reader: &mut Reader, keep: bool, stop: &Stop) -> Result<Digest, Refusal> {
+    pub(super) fn pass_over(
+        &self,
+        file: usize,
+        reader: &mut Reader,
+        keep: bool,
+        stop: &Stop,
+    ) -> Result<Digest, Refusal> {
         let path = self.path_of(file);
         let failed = |error: io::Error| unreadable(path, &error);
         let (folder, name) = reader.cursor.enter(&self.tree, path).map_err(failed)?;
@@ -196,5 +203,6 @@ impl View {
 }
 
 fn count_lines(text: &str) -> u64 {
-    (memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(!text.is_empty() && !text.ends_with('\n'))) as u64
+    (memchr::memchr_iter(b'\n', text.as_bytes()).count() + usize::from(!text.is_empty() && !text.ends_with('\n')))
+        as u64
 }

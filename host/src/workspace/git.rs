@@ -64,7 +64,9 @@ impl Checkout {
 
     /// Whether any tracked path from the top starts with `folder`.
     pub fn tracks_beneath(&self, folder: &[u8]) -> Result<bool, Refusal> {
-        Ok(self.index()?.is_some_and(|index| index.prefixed_entries(folder.as_bstr()).is_some_and(|all| !all.is_empty())))
+        Ok(self
+            .index()?
+            .is_some_and(|index| index.prefixed_entries(folder.as_bstr()).is_some_and(|all| !all.is_empty())))
     }
 
     /// The submodules beneath the folder, each with its commit.
@@ -83,7 +85,9 @@ pub(super) fn object_id(hash: gix::hash::Kind, kind: gix::object::Kind, content:
     let header = format!("{kind} {}\0", content.len());
     match hash.len_in_bytes() {
         20 => ObjectId::from_bytes_or_panic(&sha1::Sha1::new().chain_update(header).chain_update(content).finalize()),
-        _ => ObjectId::from_bytes_or_panic(&Digest::from(sha2::Sha256::new().chain_update(header).chain_update(content)).0),
+        _ => ObjectId::from_bytes_or_panic(
+            &Digest::from(sha2::Sha256::new().chain_update(header).chain_update(content)).0,
+        ),
     }
 }
 
@@ -146,7 +150,10 @@ impl Revision {
                 let message = format!("this clone is too shallow to hold the merge base of `{name}` and HEAD");
                 Refusal::unavailable(message, "Run `git fetch --unshallow`")
             } else {
-                Refusal::unavailable(format!("`{name}` and HEAD share no history"), "Name the branch that this work started from")
+                Refusal::unavailable(
+                    format!("`{name}` and HEAD share no history"),
+                    "Name the branch that this work started from",
+                )
             }
         })?;
         Ok(Self { commit, ..named })
@@ -180,5 +187,7 @@ impl Revision {
 /// The top tree of a commit.
 pub(super) fn tree_of(repository: &gix::Repository, commit: ObjectId) -> Result<ObjectId, Refusal> {
     let tree = gix::objs::CommitRefIter::from_bytes(&object(repository, commit)?, commit.kind()).tree_id();
-    tree.map_err(|error| Refusal::unavailable(format!("commit {commit} is damaged: {error}"), "Check it with `git fsck`"))
+    tree.map_err(|error| {
+        Refusal::unavailable(format!("commit {commit} is damaged: {error}"), "Check it with `git fsck`")
+    })
 }

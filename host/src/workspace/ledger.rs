@@ -84,7 +84,8 @@ impl Ledger {
             }
             _ => {
                 let (path_hash, blob_ids, tallies) = (hash_path(path), Box::default(), Vec::new());
-                *slot = Some(Facts { path_hash, stamp, settled, sha256, blob_ids, searched: 0, tallies, current: true });
+                *slot =
+                    Some(Facts { path_hash, stamp, settled, sha256, blob_ids, searched: 0, tallies, current: true });
                 self.touch();
             }
         }
@@ -130,7 +131,9 @@ impl View {
 
     /// Stores what this run learned in the cache, if there is one.
     pub fn remember(&self) {
-        let Some(ledger) = self.ledger.get().filter(|ledger| ledger.changed.swap(false, Ordering::Relaxed)) else { return };
+        let Some(ledger) = self.ledger.get().filter(|ledger| ledger.changed.swap(false, Ordering::Relaxed)) else {
+            return;
+        };
         let Some((cache, name)) = self.cache_entry() else { return };
         // Held throughout, so that no row can name a set that is not stored.
         let catalogue = ledger.catalogue();

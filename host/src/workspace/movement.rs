@@ -15,9 +15,8 @@ impl View {
         for_each(&files, |reader, &file| self.check_file(file, reader, stop))?;
 
         // A name comes or goes only with a change to its folder or to an ignore file.
-        let same_root = std::fs::metadata(&self.root).is_ok_and(|now| {
-            Stamp::of(&cap_std::fs::Metadata::from_just_metadata(now)) == self.tree.folders[0].stamp
-        });
+        let same_root = std::fs::metadata(&self.root)
+            .is_ok_and(|now| Stamp::of(&cap_std::fs::Metadata::from_just_metadata(now)) == self.tree.folders[0].stamp);
         let still = for_each(&self.tree.folders, |reader, folder| Ok(self.is_still(folder, reader)))?;
         if same_root && still.iter().all(|&still| still) {
             return Ok(());
@@ -29,7 +28,8 @@ impl View {
 
     fn check_file(&self, file: usize, reader: &mut Reader, stop: &Stop) -> Result<(), Refusal> {
         let path = self.path_of(file);
-        let (was, settled) = self.ledger().facts(file).as_ref().map(|f| (f.stamp, f.settled)).ok_or_else(|| moved(path))?;
+        let (was, settled) =
+            self.ledger().facts(file).as_ref().map(|f| (f.stamp, f.settled)).ok_or_else(|| moved(path))?;
         let now = reader.cursor.stamp(&self.tree, path).map_err(|_| moved(path))?;
         // A command reads the live files, so it may have seen an edit that was since undone.
         if now != was && (self.notes.rests_on_everything() || now.executable != was.executable) {

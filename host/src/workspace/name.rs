@@ -49,6 +49,19 @@ pub(super) fn split(path: &str) -> (&str, &str) {
     path.split_at(memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1))
 }
 
+/// A relative path from a folder, without `.` or `..`. None if it is absolute or leaves the root.
+pub(crate) fn join(folder: &str, path: &str) -> Option<String> {
+    let mut names = Vec::new();
+    for name in folder.split('/').chain(path.split('/')) {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()?),
+            name => names.push(name),
+        }
+    }
+    (!path.starts_with('/')).then(|| names.join("/"))
+}
+
 /// The items of a list sorted by path whose paths start with `prefix`.
 pub(super) fn beneath<T>(sorted: &[T], path: impl Fn(&T) -> &str, prefix: &str) -> std::ops::Range<usize> {
     let start = sorted.partition_point(|item| path(item) < prefix);

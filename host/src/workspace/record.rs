@@ -112,7 +112,8 @@ impl Record {
             put(&mut hasher, file.sha256.as_ref().map_or(&[], |sha256| &sha256.0));
             put(&mut hasher, file.target.as_deref().unwrap_or_default().as_bytes());
         }
-        let ignores: Vec<String> = self.baseline_ignores.iter().flatten().flat_map(|(a, b)| [a.clone(), b.clone()]).collect();
+        let ignores: Vec<String> =
+            self.baseline_ignores.iter().flatten().flat_map(|(a, b)| [a.clone(), b.clone()]).collect();
         count(&mut hasher, self.listings.len());
         for list in self.listings.iter().chain([&self.folders, &self.misses, &self.allow_read, &ignores]) {
             count(&mut hasher, list.len());
@@ -127,7 +128,8 @@ impl Record {
         let view = self.reopen(root, ViewOptions { cache, ..ViewOptions::default() })?;
         let mut drift = self.drift_in_names(&view)?;
         let changed = for_each(&self.files, |reader, was| {
-            let file = view.tree.node(&was.path).filter(|&node| was.sha256.is_some() && view.link_target(node).is_none());
+            let file =
+                view.tree.node(&was.path).filter(|&node| was.sha256.is_some() && view.link_target(node).is_none());
             let Some(file) = file else { return Ok(false) };
             view.hash(file, reader, &Stop::default())?;
             let now = view.describe(file, Mark::Compared as u8);
@@ -254,7 +256,9 @@ impl Notes {
 
     pub fn spend(&self, bytes: usize) -> Result<(), Refusal> {
         if self.spent.fetch_add(bytes, Ordering::Relaxed) + bytes > limits::RECORD_BYTES {
-            return Err(Refusal::broken("the packet's listings, patterns and misses take more than the limit of 256 MiB"));
+            return Err(Refusal::broken(
+                "the packet's listings, patterns and misses take more than the limit of 256 MiB",
+            ));
         }
         Ok(())
     }
@@ -265,7 +269,13 @@ impl View {
     pub fn record(&self) -> Record {
         let mut record = self.record_of(|mark| mark > 0);
         let asked = self.notes.asked();
-        let other = |(path, &kind): (&String, _)| Recorded { path: path.clone(), kind, sha256: None, executable: None, target: None };
+        let other = |(path, &kind): (&String, _)| Recorded {
+            path: path.clone(),
+            kind,
+            sha256: None,
+            executable: None,
+            target: None,
+        };
         if !asked.others.is_empty() {
             record.files.extend(asked.others.iter().map(other));
             record.files.sort_by(|a, b| a.path.cmp(&b.path));

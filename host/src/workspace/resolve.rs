@@ -78,7 +78,9 @@ impl View {
             }
         }
         match self.tree.folder(&here) {
-            Some(folder) if folder.ignored && self.tree.nodes_beneath(&here).is_empty() => self.find_ignored(&here, &[]),
+            Some(folder) if folder.ignored && self.tree.nodes_beneath(&here).is_empty() => {
+                self.find_ignored(&here, &[])
+            }
             _ => Ok(Found::Folder(here)),
         }
     }

@@ -3,19 +3,48 @@
 use super::name::split;
 
 const NAMES: &[&str] = &[
-    ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".dev.vars",
-    ".vault-token", "credentials", "credentials.json", "credentials.toml", "kubeconfig", "secrets.json",
-    "secrets.toml", "secrets.yaml", "secrets.yml", "service-account.json",
+    ".envrc",
+    ".netrc",
+    "_netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".htpasswd",
+    ".git-credentials",
+    ".dev.vars",
+    ".vault-token",
+    "credentials",
+    "credentials.json",
+    "credentials.toml",
+    "kubeconfig",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+    "service-account.json",
 ];
-const ENDINGS: &[&str] = &["env", "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate", "tfvars"];
+const ENDINGS: &[&str] =
+    &["env", "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate", "tfvars"];
 const STARTS: &[&str] = &[".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const HARMLESS_ENDINGS: &[&str] = &["example", "sample", "template", "dist", "pub"];
 const FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube", ".docker", ".secrets"];
 
 /// Folders that a new ignore rule may still hide.
 const DEPENDENCY_FOLDERS: &[&str] = &[
-    "node_modules", "target", ".venv", "venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox",
-    ".nox", ".hypothesis", ".gradle", ".next", ".turbo",
+    "node_modules",
+    "target",
+    ".venv",
+    "venv",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".tox",
+    ".nox",
+    ".hypothesis",
+    ".gradle",
+    ".next",
+    ".turbo",
 ];
 
 /// Whether a file at this path probably holds a credential.

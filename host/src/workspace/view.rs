@@ -28,6 +28,8 @@ pub struct ViewOptions {
     pub cache: Option<Cache>,
     /// The packet that is asking, whose own text its searches pass over.
     pub own: Option<OwnSource>,
+    /// Only folders on the way to this path are entered, to read one file without a whole walk.
+    pub towards: Option<String>,
 }
 
 /// What a name stands for, after following links.
@@ -50,6 +52,8 @@ pub struct Entry {
     pub kind: EntryKind,
     /// Whether its content is withheld.
     pub withheld: bool,
+    /// If the name is itself a link, its target as written.
+    pub target: Option<String>,
 }
 
 /// The files that git would ship, as they were named when it was opened.
@@ -95,7 +99,14 @@ impl View {
             Some(spell(path.canonicalize().ok()?.strip_prefix(&root).ok()?.as_os_str().as_encoded_bytes()).into_owned())
         };
         let private: Vec<String> = options.private.iter().filter_map(inside).collect();
-        let tree = Walk { root: &root, allow_read: &allow_read, private: &private, earlier }.run()?;
+        let tree = Walk {
+            root: &root,
+            allow_read: &allow_read,
+            private: &private,
+            towards: options.towards.as_deref(),
+            earlier,
+        }
+        .run()?;
         Ok(Self {
             notes: Notes::new(tree.nodes.len()),
             ledger: OnceLock::new(),
@@ -132,8 +143,13 @@ impl View {
 
     /// What a path stands for, if anything. Ignored names are found too.
     pub fn probe(&self, path: &str) -> Option<Entry> {
-        let found = self.resolve("", path, false).ok()?;
-        Some(self.entry(path, if matches!(found, Found::Link(_)) { self.resolve("", path, true) } else { Ok(found) }))
+        Some(match self.resolve("", path, false).ok()? {
+            Found::Link(link) => Entry {
+                target: self.link_target(link).map(str::to_owned),
+                ..self.entry(path, self.resolve("", path, true))
+            },
+            found => self.entry(path, Ok(found)),
+        })
     }
 
     fn entry(&self, path: &str, found: Result<Found, Lost>) -> Entry {
@@ -144,7 +160,7 @@ impl View {
             Ok(Found::Ignored { .. }) => (EntryKind::File, true),
             Ok(Found::Link(_)) | Err(_) => (EntryKind::BrokenLink, false),
         };
-        Entry { path: path.to_owned(), kind, withheld }
+        Entry { path: path.to_owned(), kind, withheld, target: None }
     }
 
     /// The file whose content a path stands for, if that may be read.
@@ -180,7 +196,8 @@ impl View {
         if self.private.iter().any(|private| Path::new(path).starts_with(private)) {
             return withheld("belongs to sealgate and is never shown").suggest("Keep it outside the workspace");
         }
-        withheld("is ignored by git, so its content is withheld").suggest(grant(path, if is_folder { "/**" } else { "" }))
+        withheld("is ignored by git, so its content is withheld")
+            .suggest(grant(path, if is_folder { "/**" } else { "" }))
     }
 
     /// The topmost ignored files and folders, such as build output, as paths from the root.
@@ -193,7 +210,9 @@ impl View {
     pub fn masked(&self) -> Vec<PathBuf> {
         let mut masked = self.private.clone();
         masked.extend(self.tree.nodes.iter().filter(|node| node.secret).map(|node| node.path.to_string()));
-        for path in self.tree.ignored.iter().filter(|path| !self.private.iter().any(|p| p == path.trim_end_matches('/'))) {
+        for path in
+            self.tree.ignored.iter().filter(|path| !self.private.iter().any(|p| p == path.trim_end_matches('/')))
+        {
             self.find_secrets(&self.tree.root, "", path, &mut masked);
         }
         masked.iter().map(|path| unspell(path)).collect()
@@ -223,9 +242,12 @@ impl View {
 }
 
 pub(super) fn refuse_secret(path: &str) -> Refusal {
-    Refusal::new(RefusalKind::Withheld, format!("{path} is untracked and looks like a secret, so its content is withheld"))
-        .suggest(grant(path, ""))
-        .at(path)
+    Refusal::new(
+        RefusalKind::Withheld,
+        format!("{path} is untracked and looks like a secret, so its content is withheld"),
+    )
+    .suggest(grant(path, ""))
+    .at(path)
 }
 
 fn grant(path: &str, suffix: &str) -> String {

@@ -65,6 +65,7 @@ pub(super) struct Walk<'a> {
     pub allow_read: &'a Selection,
     /// Paths that are never shown.
     pub private: &'a [String],
+    pub towards: Option<&'a str>,
     pub earlier: Earlier<'a>,
 }
 
@@ -126,7 +127,10 @@ impl Walk<'_> {
 
     fn visit(&self, dir: &Dir, path: String, mut context: Context, count: &AtomicUsize) -> Result<Item, Refusal> {
         if context.depth > limits::DEPTH {
-            return Err(Refusal::broken(format!("{path} is nested deeper than the limit of {} folders", limits::DEPTH)));
+            return Err(Refusal::broken(format!(
+                "{path} is nested deeper than the limit of {} folders",
+                limits::DEPTH
+            )));
         }
         let stamp = Stamp::of(&dir.dir_metadata().map_err(|error| unreadable(&path, &error))?);
         let mut settled = stamp.is_settled();
@@ -172,13 +176,22 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn sort_out(&self, dir: &Dir, path: String, kind: FileType, from_top: &[u8], above: &Context) -> Result<Item, Refusal> {
+    fn sort_out(
+        &self,
+        dir: &Dir,
+        path: String,
+        kind: FileType,
+        from_top: &[u8],
+        above: &Context,
+    ) -> Result<Item, Refusal> {
         let bare = path.trim_end_matches('/');
-        if self.private.iter().any(|private| private == bare) {
+        let off_the_way = kind.is_dir() && self.towards.is_some_and(|towards| !towards.starts_with(&path));
+        if off_the_way || self.private.iter().any(|private| private == bare) {
             return Ok(Item::Ignored(path));
         }
         let name = super::name::split(bare).1;
-        let under = |rules: &Option<Arc<Rules>>| rules.as_ref().is_some_and(|rules| rules.ignore(from_top, kind.is_dir()));
+        let under =
+            |rules: &Option<Arc<Rules>>| rules.as_ref().is_some_and(|rules| rules.ignore(from_top, kind.is_dir()));
         let ignored = above.ignored || under(&above.rules);
         let was_ignored = (ignored || kind.is_dir()) && (above.was_ignored || under(&above.earlier_rules));
         let was_here = || {

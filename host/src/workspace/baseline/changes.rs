@@ -82,7 +82,8 @@ impl View {
     /// The submodules that are not checked out, of which only the index can tell. Git knows no
     /// submodule without a `.gitmodules`, so most repositories are spared reading it.
     pub(super) fn bare_submodules(&self) -> Result<BTreeMap<String, ObjectId>, Refusal> {
-        let Some(checkout) = self.tree.checkout.as_ref().filter(|checkout| checkout.top.join(".gitmodules").exists()) else {
+        let Some(checkout) = self.tree.checkout.as_ref().filter(|checkout| checkout.top.join(".gitmodules").exists())
+        else {
             return Ok(BTreeMap::new());
         };
         let is_bare = |(path, _): &(String, ObjectId)| self.tree.nodes_beneath(&format!("{path}/")).is_empty();
@@ -98,7 +99,11 @@ impl View {
         };
         self.notes.mark(node, Mark::Compared);
         let executable = self.ledger().facts(node).as_ref().map(|facts| facts.stamp.executable);
-        Ok(if same { (executable != Some(old.executable)).then_some(ChangeKind::Mode) } else { Some(ChangeKind::Modified) })
+        Ok(if same {
+            (executable != Some(old.executable)).then_some(ChangeKind::Mode)
+        } else {
+            Some(ChangeKind::Modified)
+        })
     }
 
     /// Whether the file is that blob, or is what a checkout makes of it: CRLF for LF, or the
@@ -125,9 +130,17 @@ impl View {
         Ok(staged.is_none_or(|(_, staged)| staged != own))
     }
 
-    fn learn_blob_ids(&self, file: usize, hash: gix::hash::Kind, reader: &mut Reader, stop: &Stop) -> Result<(), Refusal> {
+    fn learn_blob_ids(
+        &self,
+        file: usize,
+        hash: gix::hash::Kind,
+        reader: &mut Reader,
+        stop: &Stop,
+    ) -> Result<(), Refusal> {
         let id = |bytes: &[u8]| git::object_id(hash, Blob, bytes);
-        let pointer = |sha256: Digest, size: u64| id(format!("version https://git-lfs.github.com/spec/v1\noid {sha256}\nsize {size}\n").as_bytes());
+        let pointer = |sha256: Digest, size: u64| {
+            id(format!("version https://git-lfs.github.com/spec/v1\noid {sha256}\nsize {size}\n").as_bytes())
+        };
         let ids = match self.load(file, reader, stop) {
             Ok(sha256) => {
                 let bytes = &reader.bytes;

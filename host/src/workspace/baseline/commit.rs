@@ -34,7 +34,13 @@ impl Baseline {
         Ok(baseline)
     }
 
-    fn add_repository(&mut self, root: &Path, repository: gix::Repository, tree: ObjectId, folder: &str) -> Result<(), Refusal> {
+    fn add_repository(
+        &mut self,
+        root: &Path,
+        repository: gix::Repository,
+        tree: ObjectId,
+        folder: &str,
+    ) -> Result<(), Refusal> {
         let place = self.repositories.len() as u32;
         self.repositories.push(repository.clone().into_sync());
         TreeReader { baseline: self, root, repository, place, trees: 0 }.add(tree, folder)
@@ -57,7 +63,9 @@ impl TreeReader<'_> {
         }
         let bytes = git::object(&self.repository, tree)?;
         for entry in gix::objs::TreeRefIter::from_bytes(&bytes, tree.kind()) {
-            let entry = entry.map_err(|error| Refusal::unavailable(format!("tree {tree} is damaged: {error}"), "Check it with `git fsck`"))?;
+            let entry = entry.map_err(|error| {
+                Refusal::unavailable(format!("tree {tree} is damaged: {error}"), "Check it with `git fsck`")
+            })?;
             let (path, id) = ([folder, &spell(entry.filename)].concat(), entry.oid.to_owned());
             let text = |repository| git::object(repository, id).map(|bytes| spell(&bytes).into_owned());
             let (was, content) = match entry.mode.kind() {
@@ -84,7 +92,9 @@ impl TreeReader<'_> {
     fn add_submodule(&mut self, path: &str, commit: ObjectId) -> Result<bool, Refusal> {
         let folder = self.root.canonicalize().unwrap_or_default().join(unspell(path));
         let is_real = folder.canonicalize().is_ok_and(|real| real == folder);
-        let Some(checkout) = Checkout::around(&folder).filter(|found| is_real && found.prefix.is_empty()) else { return Ok(false) };
+        let Some(checkout) = Checkout::around(&folder).filter(|found| is_real && found.prefix.is_empty()) else {
+            return Ok(false);
+        };
         let repository = checkout.open()?;
         let tree = git::tree_of(&repository, commit).map_err(|_| {
             let fix = format!("Run `git -C {} fetch origin {commit}`", shlex::try_quote(path).unwrap_or_default());

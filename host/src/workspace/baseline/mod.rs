@@ -13,7 +13,7 @@ pub use changes::{Change, ChangeKind, Comparison};
 
 use super::ignore::IgnoreFiles;
 use super::view::refuse_secret;
-use super::{Query, SearchResult, Selection, View, git};
+use super::{Query, SearchResult, Selection, View, git, limits, name};
 use crate::process::Stop;
 use crate::verdict::{Digest, Refusal, RefusalKind};
 
@@ -48,7 +48,10 @@ enum Was {
 #[derive(Clone, Copy)]
 enum Content {
     Repository(u32),
-    Snapshot { offset: u64, length: u64 },
+    Snapshot {
+        offset: u64,
+        length: u64,
+    },
     /// It is not a file, or was a secret.
     None,
 }
@@ -71,10 +74,21 @@ impl Baseline {
         self.entries.binary_search_by(|old| (*old.path).cmp(path)).ok().map(|found| &self.entries[found])
     }
 
+    /// The file that a path was, or that it was a link to.
+    fn file(&self, path: &str) -> Option<&Old> {
+        let follow = |old: &&Old| match &old.was {
+            Was::Link(target) => self.find(&name::join(name::split(&old.path).0, target)?),
+            _ => None,
+        };
+        std::iter::successors(self.find(path), follow).take(limits::LINKS).last().filter(|old| old.is_file())
+    }
+
     fn content(&self, old: &Old) -> Result<Vec<u8>, Refusal> {
         match (&old.was, old.content, &self.snapshot) {
-            (Was::Blob(id), Content::Repository(place), _) => git::object(&self.repositories[place as usize].to_thread_local(), *id),
-            (_, Content::Snapshot { length, .. }, _) if length > super::limits::FILE_BYTES => {
+            (Was::Blob(id), Content::Repository(place), _) => {
+                git::object(&self.repositories[place as usize].to_thread_local(), *id)
+            }
+            (_, Content::Snapshot { length, .. }, _) if length > limits::FILE_BYTES => {
                 Err(Refusal::broken(format!("{} was larger than the limit of 1 GiB", old.path)))
             }
             (_, Content::Snapshot { offset, length }, Some(file)) => {
@@ -108,18 +122,19 @@ impl View {
     /// The bytes that a file had at the baseline, unless they are withheld.
     pub fn read_baseline(&self, path: &str) -> Result<Vec<u8>, Refusal> {
         let baseline = self.require_baseline()?;
-        let old = baseline.find(path).filter(|old| old.is_file()).ok_or_else(|| {
-            Refusal::new(RefusalKind::NotFound, format!("{path} was not a file at the baseline"))
-        })?;
-        self.check_in_packet(path)?;
+        let old = baseline
+            .file(path)
+            .ok_or_else(|| Refusal::new(RefusalKind::NotFound, format!("{path} was not a file at the baseline")))?;
+        self.check_in_packet(&old.path)?;
         baseline.content(old)
     }
 
     /// Searches the chosen files as they were at the baseline.
     pub fn search_baseline(&self, query: &Query, stop: &Stop) -> Result<SearchResult, Refusal> {
         let selection = Selection::new(&query.files)?;
-        let files = self.require_baseline()?.entries.iter().filter(|old| old.is_file() && selection.matches(&old.path));
-        let paths: Vec<&str> = files.map(|old| &*old.path).collect();
+        let baseline = self.require_baseline()?;
+        let paths: Vec<&str> =
+            baseline.paths().filter(|path| selection.matches(path) && baseline.file(path).is_some()).collect();
         let read = |path: &str| if stop.due() { Err(super::content::out_of_time()) } else { self.read_baseline(path) };
         self.search_contents(query, &paths, read, stop)
     }

@@ -82,12 +82,25 @@ impl Writer {
 impl Baseline {
     /// Stores a baseline in `file`, durably: the merge base with `base`, or else the workspace as
     /// it is now. Of a secret that no grant covers, only the hash is stored.
-    pub fn save_snapshot(root: &Path, base: Option<&str>, grants: &Grants, file: &Path, cache: Option<Cache>) -> Result<(), Refusal> {
+    pub fn save_snapshot(
+        root: &Path,
+        base: Option<&str>,
+        grants: &Grants,
+        file: &Path,
+        cache: Option<Cache>,
+    ) -> Result<(), Refusal> {
         let failed = |error: io::Error| {
-            Refusal::unavailable(format!("the baseline cannot be stored in {}: {error}", file.display()), "Make room there")
+            Refusal::unavailable(
+                format!("the baseline cannot be stored in {}: {error}", file.display()),
+                "Make room there",
+            )
         };
         let temporary = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).map_err(failed)?;
-        let mut writer = Writer { output: BufWriter::with_capacity(1 << 18, temporary), offset: MAGIC.len() as u64, entries: Vec::new() };
+        let mut writer = Writer {
+            output: BufWriter::with_capacity(1 << 18, temporary),
+            offset: MAGIC.len() as u64,
+            entries: Vec::new(),
+        };
         writer.output.write_all(MAGIC).map_err(failed)?;
 
         if let Some(base) = base {
@@ -106,10 +119,15 @@ impl Baseline {
                 writer.add(&node.path, false, Identity::Link(target.to_string()), None).map_err(failed)?;
                 continue;
             }
-            let stamp = reader.cursor.stamp(&view.tree, &node.path).map_err(|error| super::super::disk::unreadable(&node.path, &error))?;
+            let stamp = reader
+                .cursor
+                .stamp(&view.tree, &node.path)
+                .map_err(|error| super::super::disk::unreadable(&node.path, &error))?;
             let keep = !node.secret && stamp.size <= limits::FILE_BYTES;
             let sha256 = view.pass_over(place, &mut reader, keep, &stop)?;
-            writer.add(&node.path, stamp.executable, Identity::Bytes(sha256), keep.then_some(&reader.bytes)).map_err(failed)?;
+            writer
+                .add(&node.path, stamp.executable, Identity::Bytes(sha256), keep.then_some(&reader.bytes))
+                .map_err(failed)?;
         }
         for (path, commit) in view.bare_submodules()? {
             writer.add(&path, false, Identity::Submodule(commit.to_string()), None).map_err(failed)?;

@@ -110,7 +110,8 @@ impl View {
     /// Makes these searches in one pass, so that [`View::search`] has their answers ready. One that
     /// fails is left for that call to fail again.
     pub(crate) fn search_ahead(&self, queries: &[&Query], stop: &Stop) {
-        let queries: Vec<&Query> = queries.iter().copied().filter(|query| query.limit <= 1000 && !query.per_file).collect();
+        let queries: Vec<&Query> =
+            queries.iter().copied().filter(|query| query.limit <= 1000 && !query.per_file).collect();
         let answers = queries.iter().zip(self.search_together(&queries, stop));
         let answers: Vec<_> = answers.filter_map(|(&query, answer)| Some((query.clone(), answer.ok()?))).collect();
         self.searches.ahead.lock().expect("no holder panics").extend(answers);
@@ -124,13 +125,17 @@ impl View {
             self.notes.spend(pattern.weight.saturating_mul(16))?;
         }
         if patterns.len() > limits::PATTERNS {
-            return Err(Refusal::broken(format!("the packet uses more than the limit of {} patterns", limits::PATTERNS)));
+            return Err(Refusal::broken(format!(
+                "the packet uses more than the limit of {} patterns",
+                limits::PATTERNS
+            )));
         }
         Ok(Search { pattern, tally: query.tally })
     }
 
     fn search_together(&self, queries: &[&Query], stop: &Stop) -> Vec<Result<SearchResult, Refusal>> {
-        let ready: Vec<_> = queries.iter().map(|query| Ok((self.prepare(query)?, self.choose(&query.files)?))).collect();
+        let ready: Vec<_> =
+            queries.iter().map(|query| Ok((self.prepare(query)?, self.choose(&query.files)?))).collect();
         let jobs = ready.iter().map(|ready: &Result<(Search, Arc<Choice>), Refusal>| {
             let (search, choice) = ready.as_ref().map_err(Clone::clone)?;
             // A distinct search is told apart later. The sweep only finds its files.
@@ -179,7 +184,10 @@ impl View {
                 let wants = wants.clone();
                 let work = move |bytes: &[u8], stop: &Stop| {
                     let texts = Texts::new(bytes);
-                    wants.iter().map(|(_, _, search, hits)| search.locate(&texts, *hits, stop)).collect::<Result<Vec<_>, _>>()
+                    wants
+                        .iter()
+                        .map(|(_, _, search, hits)| search.locate(&texts, *hits, stop))
+                        .collect::<Result<Vec<_>, _>>()
                 };
                 Ok(self.load(*file as usize, reader, stop).and_then(|_| bounded(&mut reader.bytes, weight, stop, work)))
             });
@@ -210,7 +218,9 @@ impl View {
             let located = for_each(round, |_, path| {
                 let search = search.clone();
                 let weight = search.pattern.weight;
-                bounded(&mut read(path)?, weight, stop, move |bytes, stop| search.locate(&Texts::new(bytes), limit, stop))
+                bounded(&mut read(path)?, weight, stop, move |bytes, stop| {
+                    search.locate(&Texts::new(bytes), limit, stop)
+                })
             })?;
             for (path, located) in round.iter().zip(located) {
                 summary.count(path, located.count);
@@ -223,7 +233,13 @@ impl View {
 
 impl Pending<'_> {
     /// `tallies` is in the order of the files, and may name files that this query did not choose.
-    fn add_up(&mut self, view: &View, tallies: &[(u32, u64)], own: &[(usize, Remainder)], stop: &Stop) -> Result<(), Refusal> {
+    fn add_up(
+        &mut self,
+        view: &View,
+        tallies: &[(u32, u64)],
+        own: &[(usize, Remainder)],
+        stop: &Stop,
+    ) -> Result<(), Refusal> {
         let (mut own, mut next, mut wanted) = (own.iter().peekable(), 0, self.summary.hits_wanted());
         for (place, &member) in self.members.iter().enumerate() {
             if tallies.is_empty() && own.peek().is_none() && self.summary.has_enough_unmatched() {
@@ -245,7 +261,8 @@ impl Pending<'_> {
                     if !in_order {
                         next = tallies.partition_point(|(file, _)| *file < member.file);
                     }
-                    let count = tallies.get(next).filter(|(file, _)| *file == member.file).map_or(0, |(_, count)| *count);
+                    let count =
+                        tallies.get(next).filter(|(file, _)| *file == member.file).map_or(0, |(_, count)| *count);
                     next += usize::from(count > 0);
                     count
                 }

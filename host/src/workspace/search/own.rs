@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use crate::process::Stop;
 use crate::verdict::{Digest, Refusal, text};
+use crate::workspace::View;
 use crate::workspace::choice::{Choice, Member};
 use crate::workspace::content::Reader;
-use crate::workspace::View;
 
 /// The packet that is searching.
 #[derive(Clone, Debug)]
@@ -49,14 +49,20 @@ impl OwnSource {
             return Some(Remainder::Nothing);
         }
         let own: HashSet<&str> = self.is_named(path).then(|| self.text.lines().collect())?;
-        let rest = found.split_inclusive('\n').map(|line| if own.contains(line.trim_end_matches('\n')) { "\n" } else { line });
+        let rest =
+            found.split_inclusive('\n').map(|line| if own.contains(line.trim_end_matches('\n')) { "\n" } else { line });
         Some(Remainder::Lines(rest.collect::<String>().into_bytes()))
     }
 }
 
 impl View {
     /// The members, by their places, that hold some of the packet's own text.
-    pub(super) fn own_files(&self, choice: &Choice, members: &[Member], stop: &Stop) -> Result<Vec<(usize, Remainder)>, Refusal> {
+    pub(super) fn own_files(
+        &self,
+        choice: &Choice,
+        members: &[Member],
+        stop: &Stop,
+    ) -> Result<Vec<(usize, Remainder)>, Refusal> {
         let Some(own) = &self.options.own else { return Ok(Vec::new()) };
         let (mut reader, mut found) = (Reader::default(), Vec::new());
         for (place, &member) in members.iter().enumerate() {

@@ -29,15 +29,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, Refusal> {
-        if source.len() > limits::PATTERN_BYTES {
-            return Err(invalid(source, "it is longer than the limit of 64 KiB"));
-        }
-        let parsed = regex_syntax::ParserBuilder::new().multi_line(true).build().parse(source);
-        let mut hir = parsed.map_err(|error| match error {
-            regex_syntax::Error::Parse(error) => invalid(source, error.kind()),
-            regex_syntax::Error::Translate(error) => invalid(source, error.kind()),
-            error => invalid(source, error),
-        })?;
+        let mut hir = parse(source)?;
         let verbatim = any_leaf(&hir, &spells_out_raw_character);
         if verbatim {
             hir = map_leaves(&hir, &end_before_crlf_too);
@@ -57,6 +49,11 @@ impl Pattern {
         Ok(pattern)
     }
 
+    /// Whether [`Pattern::new`] would take it, found out with less work.
+    pub fn check(source: &str) -> Result<(), Refusal> {
+        if weight(&parse(source)?) > SURELY_COMPILES { Self::new(source).map(drop) } else { Ok(()) }
+    }
+
     pub(super) fn regex(&self) -> Result<&Regex, Refusal> {
         let compile = || {
             let config = Regex::config().which_captures(regex_automata::nfa::thompson::WhichCaptures::Implicit);
@@ -74,6 +71,18 @@ impl Pattern {
     pub(super) fn can_be_sieved(&self) -> bool {
         shortest(&self.literals) >= SHORTEST_LITERAL
     }
+}
+
+fn parse(source: &str) -> Result<Hir, Refusal> {
+    if source.len() > limits::PATTERN_BYTES {
+        return Err(invalid(source, "it is longer than the limit of 64 KiB"));
+    }
+    let parsed = regex_syntax::ParserBuilder::new().multi_line(true).build().parse(source);
+    parsed.map_err(|error| match error {
+        regex_syntax::Error::Parse(error) => invalid(source, error.kind()),
+        regex_syntax::Error::Translate(error) => invalid(source, error.kind()),
+        error => invalid(source, error),
+    })
 }
 
 fn invalid(source: &str, problem: impl std::fmt::Display) -> Refusal {
@@ -115,13 +124,16 @@ fn spells_out_raw_character(kind: &HirKind) -> bool {
 }
 
 fn end_before_crlf_too(kind: &HirKind) -> Option<Hir> {
-    (*kind == HirKind::Look(Look::EndLF)).then(|| Hir::alternation(vec![Hir::look(Look::EndLF), Hir::look(Look::EndCRLF)]))
+    (*kind == HirKind::Look(Look::EndLF))
+        .then(|| Hir::alternation(vec![Hir::look(Look::EndLF), Hir::look(Look::EndCRLF)]))
 }
 
 fn matches_line_feed(kind: &HirKind) -> bool {
     match kind {
         HirKind::Literal(literal) => literal.0.contains(&b'\n'),
-        HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&'\n')),
+        HirKind::Class(Class::Unicode(class)) => {
+            class.iter().any(|range| (range.start()..=range.end()).contains(&'\n'))
+        }
         HirKind::Class(Class::Bytes(class)) => class.iter().any(|range| (range.start()..=range.end()).contains(&b'\n')),
         _ => false,
     }
@@ -134,7 +146,8 @@ fn lower_case(kind: &HirKind) -> Option<Hir> {
     match kind {
         HirKind::Literal(literal) => Some(Hir::literal(literal.0.to_ascii_lowercase())),
         HirKind::Class(class) => {
-            let fold = |c: char| ASCII_FOLDS.iter().find(|(odd, _)| *odd == c).map_or(c.to_ascii_lowercase(), |fold| fold.1);
+            let fold =
+                |c: char| ASCII_FOLDS.iter().find(|(odd, _)| *odd == c).map_or(c.to_ascii_lowercase(), |fold| fold.1);
             let letters: Vec<char> = members(class, 3)?.into_iter().map(fold).collect();
             let letter = *letters.first().filter(|first| letters.iter().all(|other| other == *first))?;
             Some(Hir::literal(letter.to_string().into_bytes()))
@@ -155,14 +168,17 @@ fn required_literals(hir: &Hir) -> Option<Vec<Vec<u8>>> {
     };
     let inner = match hir.kind() {
         HirKind::Repetition(Repetition { min: 1.., sub, .. }) => vec![required_literals(sub)],
-        HirKind::Alternation(subs) => vec![subs.iter().map(required_literals).collect::<Option<Vec<_>>>().map(|all| all.concat())],
+        HirKind::Alternation(subs) => {
+            vec![subs.iter().map(required_literals).collect::<Option<Vec<_>>>().map(|all| all.concat())]
+        }
         HirKind::Concat(subs) => {
             let from = |start: usize| prefixes(&Hir::concat(subs[start..].iter().take(6).cloned().collect()));
             (1..subs.len().min(32)).map(from).chain(subs.iter().take(32).map(required_literals)).collect()
         }
         _ => Vec::new(),
     };
-    let worth = |literals: &Vec<Vec<u8>>| (shortest(literals).min(12), std::cmp::Reverse(literals.len()), shortest(literals));
+    let worth =
+        |literals: &Vec<Vec<u8>>| (shortest(literals).min(12), std::cmp::Reverse(literals.len()), shortest(literals));
     inner.into_iter().chain([prefixes(hir)]).flatten().filter(|literals| shortest(literals) > 0).max_by_key(worth)
 }
 

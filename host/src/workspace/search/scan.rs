@@ -67,7 +67,13 @@ pub(in crate::workspace) struct Located {
 
 impl Search {
     /// Calls `each` for every match in `span` that counts.
-    fn matches(&self, text: &str, span: Range<usize>, stop: &Stop, mut each: impl FnMut(Range<usize>)) -> Result<(), Refusal> {
+    fn matches(
+        &self,
+        text: &str,
+        span: Range<usize>,
+        stop: &Stop,
+        mut each: impl FnMut(Range<usize>),
+    ) -> Result<(), Refusal> {
         let regex = self.pattern.regex()?;
         let mut searcher = regex_automata::util::iter::Searcher::new(Input::new(text).span(span.clone()));
         for turn in 1u64.. {
@@ -82,7 +88,11 @@ impl Search {
             match self.tally {
                 Tally::Files => break,
                 Tally::Lines => match memchr(b'\n', &text.as_bytes()[found.start()..span.end]) {
-                    Some(end) => searcher = regex_automata::util::iter::Searcher::new(Input::new(text).span(found.start() + end + 1..span.end)),
+                    Some(end) => {
+                        searcher = regex_automata::util::iter::Searcher::new(
+                            Input::new(text).span(found.start() + end + 1..span.end),
+                        )
+                    }
                     None => break,
                 },
                 Tally::Matches | Tally::Distinct => {}
@@ -116,7 +126,12 @@ impl Search {
                 line += memchr_iter(b'\n', &text.as_bytes()[counted_to..found.start]).count() as u32;
                 counted_to = found.start;
                 let matched = text::head(&text[found.clone()], 4096).to_owned();
-                located.hits.push(Hit { path: String::new(), line, excerpt: excerpt(text, found.start), text: matched });
+                located.hits.push(Hit {
+                    path: String::new(),
+                    line,
+                    excerpt: excerpt(text, found.start),
+                    text: matched,
+                });
             }
         })?;
         Ok(located)
@@ -143,9 +158,11 @@ pub(super) struct Batch {
 
 impl Batch {
     pub fn new(searches: Vec<Search>) -> Self {
-        let plain = || searches.iter().map(|search| &*search.pattern).enumerate().filter(|(_, pattern)| !pattern.verbatim);
+        let plain =
+            || searches.iter().map(|search| &*search.pattern).enumerate().filter(|(_, pattern)| !pattern.verbatim);
         let sieved = plain().filter(|(_, pattern)| pattern.can_be_sieved());
-        let literals = sieved.flat_map(|(owner, pattern)| pattern.literals.iter().map(move |literal| (literal.clone(), owner)));
+        let literals =
+            sieved.flat_map(|(owner, pattern)| pattern.literals.iter().map(move |literal| (literal.clone(), owner)));
         let bare = plain().filter(|(_, pattern)| !pattern.can_be_sieved() && !pattern.has_short_literals());
         let (sieve, gated) = (Sieve::new(literals.collect()), bare.map(|(search, _)| search).collect());
         Self { searches, sieve, gated, gate: OnceLock::new() }
@@ -157,7 +174,11 @@ impl Batch {
         let text = texts.plain();
         let mut counts = vec![0; self.searches.len()];
         let mut settled = vec![false; self.searches.len()];
-        let has_odd_letter = || ASCII_FOLDS.iter().any(|(odd, _)| memmem::find(text.as_bytes(), odd.encode_utf8(&mut [0; 4]).as_bytes()).is_some());
+        let has_odd_letter = || {
+            ASCII_FOLDS
+                .iter()
+                .any(|(odd, _)| memmem::find(text.as_bytes(), odd.encode_utf8(&mut [0; 4]).as_bytes()).is_some())
+        };
         if memchr::memchr2(0xc5, 0xe2, text.as_bytes()).is_none() || !has_odd_letter() {
             self.count_sieved(text, &mut counts, stop)?;
             for (settled, search) in settled.iter_mut().zip(&self.searches) {
@@ -186,7 +207,8 @@ impl Batch {
                 return Ok(());
             }
             let span = if search.pattern.within_line {
-                memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)..memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end)
+                memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)
+                    ..memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end)
             } else {
                 0..bytes.len()
             };
@@ -200,7 +222,8 @@ impl Batch {
     fn pass_gate(&self, text: &str) -> Option<regex_automata::PatternSet> {
         let build = || {
             let hirs: Vec<_> = self.gated.iter().map(|&search| &self.searches[search].pattern.hir).collect();
-            let config = thompson::Config::new().which_captures(thompson::WhichCaptures::None).nfa_size_limit(Some(8 << 20));
+            let config =
+                thompson::Config::new().which_captures(thompson::WhichCaptures::None).nfa_size_limit(Some(8 << 20));
             let nfa = thompson::Compiler::new().configure(config).build_many_from_hir(&hirs).ok()?;
             let config = hybrid::dfa::Config::new()
                 .match_kind(regex_automata::MatchKind::All)

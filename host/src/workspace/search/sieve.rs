@@ -38,7 +38,8 @@ impl Sieve {
         // A literal one byte too short for the stride takes 128 slots: one for each next byte.
         let suits = |stride: &usize| {
             let lengths = literals.iter().map(|(literal, _)| literal.len());
-            lengths.clone().all(|length| length >= stride + 2) && lengths.filter(|&length| length == stride + 2).count() <= 4
+            lengths.clone().all(|length| length >= stride + 2)
+                && lengths.filter(|&length| length == stride + 2).count() <= 4
         };
         let stride = [4, 3, 2].into_iter().find(suits).unwrap_or(1);
         let (mut table, mut entries) = (Box::new([0; 1 << TABLE_BITS]), HashMap::<u32, Vec<_>>::default());
@@ -99,7 +100,12 @@ impl Sieve {
     }
 
     #[inline]
-    fn look_into<E>(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, usize) -> Result<(), E>) -> Result<(), E> {
+    fn look_into<E>(
+        &self,
+        text: &[u8],
+        at: usize,
+        found: &mut impl FnMut(usize, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
         let here = text[at..].first_chunk().map_or_else(|| gram(&text[at..]), |four| u32::from_le_bytes(*four) | FOLD);
         for &(number, offset) in self.entries.get(&here).into_iter().flatten() {
             let (literal, owner) = &self.literals[number as usize];

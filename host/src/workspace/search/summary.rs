@@ -66,7 +66,9 @@ impl Summary {
         self.result.hits.sort_by(|a, b| a.path.cmp(&b.path));
         self.result.hits.truncate(self.limit);
         match self.texts.map(|texts| texts.len()) {
-            Some(texts) if texts > limits::DISTINCT => Err(Refusal::broken("there are more than the limit of 10,000,000 distinct matches")),
+            Some(texts) if texts > limits::DISTINCT => {
+                Err(Refusal::broken("there are more than the limit of 10,000,000 distinct matches"))
+            }
             Some(texts) => Ok(SearchResult { count: texts as u64, ..self.result }),
             None => Ok(self.result),
         }

@@ -61,7 +61,9 @@ impl View {
             if !tallies.as_ref().is_ok_and(Vec::is_empty) {
                 let mut found = found.lock().expect("no holder panics");
                 match tallies {
-                    Ok(tallies) => tallies.iter().for_each(|&(number, count)| found.0.entry(number).or_default().push((file, count))),
+                    Ok(tallies) => tallies
+                        .iter()
+                        .for_each(|&(number, count)| found.0.entry(number).or_default().push((file, count))),
                     Err(error) if stop.due() => return Err(error),
                     Err(error) => found.1.push((file, error)),
                 }
@@ -121,7 +123,9 @@ impl Sweep<'_> {
                 self.view.load(file, reader, self.stop)?;
             }
             let its_step = step.clone();
-            let counts = bounded(&mut reader.bytes, step.weight, self.stop, move |bytes, stop| its_step.batch.count(bytes, stop))?;
+            let counts = bounded(&mut reader.bytes, step.weight, self.stop, move |bytes, stop| {
+                its_step.batch.count(bytes, stop)
+            })?;
             // If another sweep has got there first, the next turn does what is then left.
             if let Some(facts) = ledger.facts(file).as_mut().filter(|facts| facts.searched == before) {
                 facts.tallies.extend(step.numbers.iter().copied().zip(counts).filter(|&(_, count)| count > 0));

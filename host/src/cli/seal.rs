@@ -1,0 +1,51 @@
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use serde_json::json;
+
+use super::Failure;
+use super::options::Style;
+use crate::packet::{Build, MANIFEST, Packet};
+
+#[derive(Args)]
+pub struct Seal {
+    /// A manifest, or its folder. Any `crate` that it names is built, with your rights
+    #[arg(default_value = MANIFEST)]
+    source: PathBuf,
+    /// Where to write the packet
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// How to print the digest
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Style,
+}
+
+impl Seal {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let output = self.output.display();
+        if self.output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) {
+            return Err(Failure::usage(format!("{output} is named like a manifest: write the packet to a .wasm file")));
+        }
+        let packet = Packet::load(&self.source, Build::Crates)?;
+        packet.validate()?;
+        let bytes = packet.to_bytes();
+        let write = || {
+            if self.output.metadata().is_ok_and(|found| !found.is_file()) {
+                return std::fs::write(&self.output, &bytes);
+            }
+            let folder = self.output.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+            std::fs::create_dir_all(folder)?;
+            let mut file =
+                tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+            file.write_all(&bytes)?;
+            Ok(file.persist(&self.output).map(drop)?)
+        };
+        write().map_err(|error| Failure::usage(format!("{output} cannot be written: {error}")))?;
+        let result = json!({ "packet": packet.digest(), "file": output.to_string(), "bytes": bytes.len() });
+        self.format.print(&result, |_| packet.digest().to_string())?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

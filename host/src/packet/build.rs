@@ -1,0 +1,53 @@
+//! Building the `crate` of a custom check. That runs native code, so only `seal` and `test` ask for it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+/// Whether a manifest's `crate` keys may be built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Build {
+    /// No: the manifest may be a stranger's.
+    Never,
+    /// Yes, with the user's own rights.
+    Crates,
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+/// Builds the crate in `folder`, which is canonical, and returns its WebAssembly.
+pub(super) fn build(folder: &Path) -> Result<Vec<u8>, String> {
+    let manifest = folder.join("Cargo.toml");
+    if !manifest.is_file() {
+        return Err("it has no Cargo.toml".into());
+    }
+    // Panic messages hold source paths, which would tie the packet's bytes to this machine.
+    let cargo_home =
+        std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let remapped = cargo_home.iter().map(|home| (home.as_path(), "cargo")).chain([(folder, ".")]);
+    let flags: Vec<String> =
+        remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+    let output = Command::new("cargo")
+        .args(["build", "--release", "--target", "wasm32-wasip2", "--message-format", "json-render-diagnostics"])
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output()
+        .map_err(|error| format!("cargo cannot be run: {error}"))?;
+    if !output.status.success() {
+        return Err("cargo failed, as shown above. It needs `rustup target add wasm32-wasip2` once".into());
+    }
+    let artifacts =
+        output.stdout.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());
+    let files = artifacts.filter(|artifact| artifact.manifest_path == manifest).flat_map(|artifact| artifact.filenames);
+    match &files.filter(|file| file.extension().is_some_and(|ending| ending == "wasm")).collect::<Vec<_>>()[..] {
+        [file] => std::fs::read(file).map_err(|error| format!("{} cannot be read: {error}", file.display())),
+        _ => Err("it must build exactly one .wasm file: a `cdylib`, or one binary".into()),
+    }
+}

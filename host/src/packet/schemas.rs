@@ -1,0 +1,48 @@
+//! Gathering a JSON Schema and the files that it refers to, to be sealed in.
+
+use serde_json::{Map, Value};
+
+use super::folder::Folder;
+use crate::verdict::text;
+use crate::workspace::join;
+
+const MOST_FILES: usize = 256;
+
+/// The schema at `main` and each that its relative `$ref`s reach, by path.
+pub(super) fn gather(folder: &Folder<'_>, main: &str) -> Result<Map<String, Value>, String> {
+    let (mut schemas, mut pending) = (Map::new(), vec![main.to_owned()]);
+    while let Some(path) = pending.pop() {
+        if schemas.contains_key(&path) {
+            continue;
+        } else if schemas.len() == MOST_FILES {
+            return Err(format!("it refers to more than the limit of {MOST_FILES} files"));
+        }
+        let bytes = match Folder::confine(&path).and_then(|path| folder.data(&path)) {
+            Ok(bytes) => bytes,
+            Err(problem) if path == main => return Err(problem),
+            // It may name an `$id` instead of a file. If not, the check fails and says so.
+            Err(_) => continue,
+        };
+        let schema: Value =
+            serde_json::from_str(&text::decode(&bytes)).map_err(|error| format!("{path} is not JSON: {error}"))?;
+        if !schema.is_object() && !schema.is_boolean() {
+            return Err(format!("{path} is not a JSON Schema, which is an object"));
+        }
+        let here = path.rsplit_once('/').map_or("", |(here, _)| here);
+        references(&schema, &mut |file| pending.extend(join(here, file)));
+        schemas.insert(path, schema);
+    }
+    Ok(schemas)
+}
+
+fn references(schema: &Value, found: &mut impl FnMut(&str)) {
+    let file = schema.get("$ref").and_then(Value::as_str).and_then(|reference| reference.split('#').next());
+    if let Some(file) = file.filter(|file| !file.is_empty() && !file.contains(':')) {
+        found(file);
+    }
+    match schema {
+        Value::Object(members) => members.values().for_each(|member| references(member, found)),
+        Value::Array(items) => items.iter().for_each(|item| references(item, found)),
+        _ => {}
+    }
+}

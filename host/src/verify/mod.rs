@@ -1,0 +1,228 @@
+//! Running a packet against a workspace, and forming the verdict.
+
+mod request;
+mod schedule;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+pub use request::{Base, OnProgress, Progress, Request, Settings};
+use schedule::Schedule;
+
+use crate::packet::{Criterion, Packet};
+use crate::sandbox::{self, Facts, LoadError, Loaded, Plan, Sandbox, limits};
+use crate::verdict::{Confinement, Digest, Finding, Outcome, Refusal, Status, Verdict};
+use crate::workspace::{Baseline, Cache, InvalidGlob, Record, Selection, View, ViewOptions};
+
+/// How many packets a verifier keeps ready to run.
+const KEPT: usize = 8;
+/// The least time that compiling gets, however short `timeout` is: it is done once and cached.
+const COMPILE_TIME: Duration = Duration::from_secs(60);
+
+/// A verdict, and all that it rests on.
+#[derive(Clone, Debug)]
+pub struct Verification {
+    /// The answer.
+    pub verdict: Verdict,
+    /// What was read. Its digest is the verdict's `workspace`.
+    pub record: Record,
+}
+
+/// Why there is no verdict.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum VerifyError {
+    /// The root is not a folder.
+    #[error("{} is not a folder: name the workspace with --root", .0.display())]
+    NoWorkspace(PathBuf),
+    /// A glob among the grants is malformed.
+    #[error("--allow-read: {0}")]
+    Grant(#[from] InvalidGlob),
+    /// The packet's code is not valid, or imports what no guest gets.
+    #[error("the packet is not valid: {0}")]
+    InvalidPacket(String),
+    /// The request's stop fell due.
+    #[error("the verification was stopped before it ended")]
+    Stopped,
+}
+
+/// Runs packets. It keeps compiled code between runs, and can be shared by threads.
+pub struct Verifier {
+    settings: Settings,
+    cache: Option<Cache>,
+    sandbox: OnceLock<Result<Sandbox, LoadError>>,
+    prepared: Mutex<VecDeque<(Digest, Arc<Prepared>)>>,
+}
+
+/// What can be known of a packet without a workspace.
+struct Prepared {
+    programs: Vec<Result<Loaded, LoadError>>,
+    /// One for each criterion.
+    plans: Vec<Plan>,
+}
+
+impl Verifier {
+    /// A verifier. It does nothing until it is used.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            cache: settings.home.as_ref().map(Cache::new),
+            settings,
+            sandbox: OnceLock::new(),
+            prepared: Mutex::default(),
+        }
+    }
+
+    /// Decides every criterion of the packet, each in a fresh sandbox.
+    ///
+    /// It blocks, and needs 2 MiB of stack. From async code, call it on a blocking thread.
+    pub fn verify(&self, packet: &Packet, request: &Request) -> Result<Verification, VerifyError> {
+        let root = request.root.canonicalize().ok().filter(|root| root.is_dir());
+        let root = root.ok_or_else(|| VerifyError::NoWorkspace(request.root.clone()))?;
+        Selection::new(&request.grants.read)?;
+        let mut private = request.private.clone();
+        private.extend(self.settings.home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]).cloned());
+        // A workspace could plant a cache that lies inside it, and must not be written to.
+        let cache =
+            self.cache.clone().filter(|_| self.settings.home.as_ref().is_some_and(|home| !home.is_inside(&root)));
+
+        let open = || {
+            request.report("listing files", 0, packet.criteria().len());
+            let baseline = match &request.base {
+                Base::None => None,
+                Base::Git(name) => Some(Arc::new(Baseline::from_git(&root, name)?)),
+                Base::Given(baseline) => Some(baseline.clone()),
+            };
+            let (read, allow_read, private) = (packet.read().to_vec(), request.grants.read.clone(), private.clone());
+            let own = Some(packet.own_source());
+            View::open(
+                &root,
+                ViewOptions { read, allow_read, private, baseline, cache: cache.clone(), own, towards: None },
+            )
+        };
+        let (ready, view) = match self.kept(packet) {
+            Some(ready) => (Ok(ready), open()),
+            None => std::thread::scope(|scope| {
+                let view = scope.spawn(open);
+                let ready = self.prepare(packet, request, cache.as_ref());
+                (ready, view.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            }),
+        };
+        let verification = match (ready, view) {
+            (Err(LoadError::Invalid(problem)), _) => return Err(VerifyError::InvalidPacket(problem)),
+            (Err(error), _) => refuse_all(packet, &Refusal::broken(error.to_string())),
+            (_, Err(refusal)) => refuse_all(packet, &refusal),
+            (Ok((sandbox, prepared)), Ok(view)) => {
+                decide(sandbox, &prepared, facts(packet, request, view, private), request)
+            }
+        };
+        if request.stop.due() { Err(VerifyError::Stopped) } else { Ok(verification) }
+    }
+
+    fn kept(&self, packet: &Packet) -> Option<(&Sandbox, Arc<Prepared>)> {
+        let kept = self.prepared.lock().expect("no holder panics");
+        let (_, prepared) = kept.iter().find(|(digest, _)| *digest == packet.digest())?;
+        Some((self.sandbox.get()?.as_ref().ok()?, prepared.clone()))
+    }
+
+    fn prepare(
+        &self,
+        packet: &Packet,
+        request: &Request,
+        cache: Option<&Cache>,
+    ) -> Result<(&Sandbox, Arc<Prepared>), LoadError> {
+        let sandbox = self.sandbox.get_or_init(Sandbox::new).as_ref().map_err(Clone::clone)?;
+        let (criteria, time) = (packet.criteria(), request.timeout.unwrap_or_default().max(COMPILE_TIME));
+        let mut prepared = Prepared { programs: Vec::new(), plans: criteria.iter().map(|_| Plan::default()).collect() };
+        for (place, program) in packet.programs().iter().enumerate() {
+            let compiling = || request.report("compiling a guest", 0, criteria.len());
+            let loaded = sandbox.load(program, (cache, &self.settings.compiler), (time, &request.stop), compiling);
+            let (places, its_criteria): (Vec<usize>, Vec<&Criterion>) =
+                criteria.iter().enumerate().filter(|(_, criterion)| criterion.program == place).unzip();
+            match &loaded {
+                Ok(loaded) => {
+                    for (place, plan) in
+                        places.into_iter().zip(sandbox.plan(loaded, &its_criteria, memory(packet), &request.stop))
+                    {
+                        prepared.plans[place] = plan;
+                    }
+                }
+                Err(invalid @ LoadError::Invalid(_)) => return Err(invalid.clone()),
+                Err(LoadError::Broken(_)) => {}
+            }
+            prepared.programs.push(loaded);
+        }
+        let prepared = Arc::new(prepared);
+        if prepared.programs.iter().all(Result::is_ok) && !request.stop.due() {
+            let mut kept = self.prepared.lock().expect("no holder panics");
+            kept.push_front((packet.digest(), prepared.clone()));
+            kept.truncate(KEPT);
+        }
+        Ok((sandbox, prepared))
+    }
+}
+
+fn memory(packet: &Packet) -> usize {
+    packet.limits().memory_bytes.map_or(limits::MEMORY, |lowered| lowered.min(limits::MEMORY as u64) as usize)
+}
+
+fn facts(packet: &Packet, request: &Request, view: View, private: Vec<PathBuf>) -> Facts {
+    let time = |default: Duration, lowered: Option<u64>| {
+        request.timeout.unwrap_or(default).min(lowered.map_or(Duration::MAX, Duration::from_millis))
+    };
+    Facts {
+        packet: packet.clone(),
+        view,
+        grants: request.grants.clone(),
+        private,
+        commands: request.commands.clone(),
+        judge: request.judge.clone(),
+        worker_result: request.worker_result.clone(),
+        guest_time: time(limits::GUEST_TIME, packet.limits().guest_milliseconds),
+        command_time: time(limits::COMMAND_TIME, packet.limits().command_milliseconds),
+        memory: memory(packet),
+        stop: request.stop.clone(),
+        trace: request.trace,
+        runs: Mutex::default(),
+    }
+}
+
+fn decide(sandbox: &Sandbox, prepared: &Prepared, facts: Facts, request: &Request) -> Verification {
+    let facts = Arc::new(facts);
+    let mut findings = Schedule { sandbox, prepared, facts: &facts, request, done: 0.into() }.run();
+    let (packet, view) = (&facts.packet, &facts.view);
+    let record = view.record();
+    if findings.iter().all(|finding| finding.status == Status::Met)
+        && let Err(refusal) = view.check_unmoved(&record, &facts.stop)
+    {
+        findings = refuse_all(packet, &refusal).verdict.criteria;
+    }
+    view.remember();
+    conclude(packet, findings, record, view.baseline().map(|baseline| baseline.id().to_owned()), facts.confinement())
+}
+
+fn refuse_all(packet: &Packet, refusal: &Refusal) -> Verification {
+    let findings = packet.criteria().iter().map(|criterion| sandbox::refused(criterion, refusal)).collect();
+    conclude(packet, findings, Record::default(), None, None)
+}
+
+fn conclude(
+    packet: &Packet,
+    criteria: Vec<Finding>,
+    record: Record,
+    baseline: Option<String>,
+    confinement: Option<Confinement>,
+) -> Verification {
+    let (goal, workspace) = (packet.goal().to_owned(), record.digest());
+    let verdict = Verdict {
+        verdict: Outcome::of(&criteria),
+        goal,
+        packet: packet.digest(),
+        workspace,
+        baseline,
+        confinement,
+        criteria,
+    };
+    Verification { verdict, record }
+}

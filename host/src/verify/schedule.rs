@@ -1,0 +1,146 @@
+//! Deciding all the criteria of one run, in parallel.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use super::{Prepared, Request};
+use crate::sandbox::{self, Facts, MOST_EVIDENCE, Sandbox, Task};
+use crate::verdict::{Finding, Refusal, Status};
+
+/// Files in one part of a divided criterion. The number of parts must not depend on the machine.
+const FILES_IN_PART: usize = 256;
+const MOST_PARTS: usize = 8;
+/// Each may hold a gigabyte.
+const MOST_GUESTS: usize = 8;
+/// A guest's stack lies on its thread's, beneath the host's own frames.
+const STACK: usize = 4 << 20;
+
+static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+pub(super) struct Schedule<'a> {
+    pub sandbox: &'a Sandbox,
+    pub prepared: &'a Prepared,
+    pub facts: &'a Arc<Facts>,
+    pub request: &'a Request,
+    pub done: AtomicUsize,
+}
+
+impl Schedule<'_> {
+    /// One finding for each criterion, in order.
+    pub fn run(&self) -> Vec<Finding> {
+        let criteria = self.facts.packet.criteria();
+        let searches: Vec<_> = self.prepared.plans.iter().flat_map(|plan| &plan.searches).collect();
+        if searches.len() > 1 {
+            self.report("searching");
+            // Each criterion would have had this long for its own search.
+            self.facts.view.search_ahead(&searches, &self.facts.stop.by(Instant::now() + self.facts.guest_time));
+        }
+
+        let (judged, exact): (Vec<usize>, Vec<usize>) =
+            (0..criteria.len()).partition(|&place| criteria[place].question.is_some());
+        let mut findings: Vec<_> = exact.iter().copied().zip(self.decide(&exact)).collect();
+        if !judged.is_empty() {
+            let unsettled =
+                findings.iter().find(|(_, finding)| finding.status != Status::Met).map(|(_, finding)| &finding.id);
+            let skip = |id| format!("the judge was not asked, because `{id}` is not met");
+            let rulings = match (self.facts.judge(), unsettled.map(skip)) {
+                (Err(refusal), _) => judged.iter().map(|&place| sandbox::refused(&criteria[place], &refusal)).collect(),
+                (_, Some(why)) => {
+                    judged.iter().map(|&place| sandbox::finding(&criteria[place], Status::Skipped, &why)).collect()
+                }
+                (_, None) => self.decide(&judged),
+            };
+            findings.extend(judged.into_iter().zip(rulings));
+            findings.sort_by_key(|(place, _)| *place);
+        }
+        findings.into_iter().map(|(_, finding)| finding).collect()
+    }
+
+    fn report(&self, doing: &str) {
+        self.request.report(doing, self.done.load(Ordering::Relaxed), self.facts.packet.criteria().len());
+    }
+
+    fn decide(&self, places: &[usize]) -> Vec<Finding> {
+        let criteria = self.facts.packet.criteria();
+        let tasks = places.iter().flat_map(|&criterion| {
+            let parts = self.parts(criterion);
+            (0..parts).map(move |part| Task { criterion, part, parts })
+        });
+        let tasks: Vec<Task> = tasks.collect();
+        let spent = Mutex::new(vec![Duration::ZERO; criteria.len()]);
+        let spend = |criterion: usize, more: Duration| {
+            let spent = &mut spent.lock().expect("no holder panics")[criterion];
+            *spent += more;
+            *spent
+        };
+        let mut parts = in_parallel(&tasks, |&task| {
+            let criterion = &criteria[task.criterion];
+            self.report(&criterion.id);
+            let finding = match &self.prepared.programs[criterion.program] {
+                Ok(loaded) => {
+                    let left = self.facts.guest_time.saturating_sub(spend(task.criterion, Duration::ZERO));
+                    let (finding, used) = self.sandbox.decide(loaded, self.facts, task, left);
+                    spend(task.criterion, used);
+                    finding
+                }
+                Err(error) => sandbox::refused(criterion, &Refusal::broken(error.to_string())),
+            };
+            self.done.fetch_add(usize::from(task.part == 0), Ordering::Relaxed);
+            finding
+        })
+        .into_iter();
+        let firsts = tasks.iter().filter(|task| task.part == 0);
+        firsts
+            .map(|task| parts.by_ref().take(task.parts as usize).reduce(join).expect("every task has a finding"))
+            .collect()
+    }
+
+    /// A question is asked once, and a command's time is no reason to divide.
+    fn parts(&self, place: usize) -> u32 {
+        let whole = self.facts.packet.criteria()[place].question.is_some();
+        let globs = self.prepared.plans[place].divide.as_ref().filter(|_| !whole);
+        let files = globs.and_then(|globs| self.facts.view.choose(globs).ok()).map_or(0, |choice| choice.len());
+        (files / FILES_IN_PART).clamp(1, MOST_PARTS) as u32
+    }
+}
+
+/// The first of the worst parts gives the reason, and parts as bad add their evidence.
+fn join(earlier: Finding, later: Finding) -> Finding {
+    let (mut kept, other) = if later.status > earlier.status { (later, earlier) } else { (earlier, later) };
+    if let (Some(trace), Some(other)) = (&mut kept.trace, other.trace) {
+        trace.output += &other.output;
+        trace.read.extend(other.read);
+        trace.refused.extend(other.refused);
+    }
+    if kept.status == other.status && kept.status <= Status::Unmet {
+        let room = MOST_EVIDENCE.saturating_sub(kept.evidence.len());
+        kept.more =
+            kept.more.saturating_add(other.more).saturating_add(other.evidence.len().saturating_sub(room) as u64);
+        kept.evidence.extend(other.evidence.into_iter().take(room));
+    }
+    kept
+}
+
+/// Guests get threads of their own: on the search pool, one that waits could hold up another's search.
+fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
+    let drain = || {
+        loop {
+            let place = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(place) else { break };
+            let result = work(item);
+            results.lock().expect("no holder panics").push((place, result));
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..if items.len() > 1 { items.len().min(*CORES).min(MOST_GUESTS) } else { 1 } {
+            // With no more threads to be had, this one does the rest.
+            let _ = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, drain);
+        }
+        drain();
+    });
+    let mut results = results.into_inner().expect("no holder panics");
+    results.sort_by_key(|(place, _)| *place);
+    results.into_iter().map(|(_, result)| result).collect()
+}
