@@ -33,3 +33,14 @@ conda_tools() {
   micromamba create -y -q -p "$folder" -c conda-forge "$@"
   echo "$*" >"$folder/.installed"
 }
+
+# node_tools NAME PACKAGE...: npm packages in $tools/NAME/node_modules.
+node_tools() {
+  local folder=$tools/$1
+  shift
+  [ "$(cat "$folder/.installed" 2>/dev/null)" = "$*" ] && return
+  need npm npm
+  mkdir -p "$folder"
+  npm install --prefix "$folder" --loglevel error --no-audit --no-fund "$@"
+  echo "$*" >"$folder/.installed"
+}

@@ -40,3 +40,12 @@ pub fn corpus(folder: &str) -> Option<PathBuf> {
     }
     found
 }
+
+/// The fenced blocks in one language of a page of this repository, so that a test can run its examples.
+pub fn code_blocks(page: &str, language: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(repository().join(page)).unwrap();
+    let fence = format!("\n```{language}\n");
+    let blocks: Vec<_> = text.split(&fence).skip(1).map(|rest| rest.split_once("```").unwrap().0.to_owned()).collect();
+    assert!(!blocks.is_empty(), "{page} has no {language} example");
+    blocks
+}

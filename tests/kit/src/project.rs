@@ -90,7 +90,20 @@ impl Project {
 
     /// The binary, set up to run in the workspace.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
+        self.prepare(&self.binary, arguments)
+    }
+
+    /// A bash script that stops at its first failure, with the binary on its `PATH` and none of the user's git settings.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut bash = self.prepare("bash", &["-euo", "pipefail", "-c", script]);
+        bash.env("PATH", format!("{}:{}", self.binary.with_file_name("").display(), std::env::var("PATH").unwrap()));
+        bash.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("EMAIL", "test@example.invalid");
+        bash.env("GIT_AUTHOR_NAME", "Test").env("GIT_COMMITTER_NAME", "Test");
+        bash
+    }
+
+    fn prepare(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(self.root()).env("SEALGATE_HOME", self.home()).stdin(Stdio::null());
         for inherited in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "SEALGATE_GOAL", "SEALGATE_EPOCH"] {
             command.env_remove(inherited);
