@@ -62,9 +62,12 @@ pub mod adapter {
 
     /// Decides a criterion against the real host.
     pub fn decide<C: Check>(criterion: &Criterion) -> Finding {
-        let workspace = Workspace::new(Box::new(Imports), criterion.part, criterion.parts);
-        match serde_json::from_str(&criterion.config) {
-            Ok(config) => C::decide(config, &workspace).unwrap_or_else(Finding::from),
+        decide_in::<C>(&Workspace::new(Box::new(Imports), criterion.part, criterion.parts), &criterion.config)
+    }
+
+    pub(crate) fn decide_in<C: Check>(workspace: &Workspace, config: &str) -> Finding {
+        match serde_json::from_str(config) {
+            Ok(config) => C::decide(config, workspace).unwrap_or_else(Finding::from),
             Err(error) => Finding::failed(format!("`config` does not fit this check: {error}"))
                 .suggest("Correct the criterion's `config` table"),
         }

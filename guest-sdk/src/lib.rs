@@ -35,6 +35,8 @@ mod error;
 mod finding;
 mod host;
 mod query;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod workspace;
 
 #[doc(hidden)]

@@ -1,0 +1,119 @@
+//! The host's functions, answered from memory.
+
+use std::collections::BTreeSet;
+
+use sha2::{Digest, Sha256};
+
+use super::search::search;
+use super::selection::Selection;
+use super::{Memory, Tree};
+use crate::bindings::sealgate::packet::types::{Error, ErrorKind};
+use crate::host::Host;
+use crate::{
+    Brief, Change, ChangeKind, Comparison, Entry, EntryKind, Measurement, Outcome, Query, Ruling, SearchResult,
+    SizeUnit, decode,
+};
+
+pub(super) fn invalid(cause: impl ToString) -> Error {
+    Error { kind: ErrorKind::Invalid, message: cause.to_string(), suggestion: None, path: None }
+}
+
+fn choose<'a>(tree: &'a Tree, globs: &[String]) -> Result<Vec<&'a str>, Error> {
+    let selection = Selection::new(globs).map_err(invalid)?;
+    Ok(tree.keys().map(String::as_str).filter(|path| selection.matches(path)).collect())
+}
+
+impl Memory {
+    fn lacks(&self, kind: ErrorKind, message: String) -> Error {
+        self.missing.set(self.missing.take().or_else(|| Some(message.clone())));
+        Error { kind, ..invalid(message) }
+    }
+
+    fn before(&self) -> Result<&Tree, Error> {
+        self.baseline.as_ref().ok_or_else(|| self.lacks(ErrorKind::Unavailable, "there is no baseline".into()))
+    }
+
+    fn content<'a>(&self, tree: &'a Tree, path: &str) -> Result<&'a [u8], Error> {
+        if self.withheld.contains(path) {
+            return Err(self.lacks(ErrorKind::Withheld, format!("the content of {path} is withheld")));
+        }
+        let missing =
+            || Error { kind: ErrorKind::NotFound, path: Some(path.into()), ..invalid(format!("there is no {path}")) };
+        tree.get(path).map(Vec::as_slice).ok_or_else(missing)
+    }
+
+    fn contents<'a>(&self, tree: &'a Tree, globs: &[String]) -> Result<Vec<(&'a str, &'a [u8])>, Error> {
+        choose(tree, globs)?.into_iter().map(|path| Ok((path, self.content(tree, path)?))).collect()
+    }
+
+    fn entry(&self, path: &str) -> Option<Entry> {
+        let folder = format!("{path}/");
+        let kind = match self.files.contains_key(path) {
+            true => EntryKind::File,
+            false => self.files.keys().any(|file| file.starts_with(&folder)).then_some(EntryKind::Directory)?,
+        };
+        Some(Entry { path: path.into(), kind, withheld: self.withheld.contains(path), target: None })
+    }
+}
+
+impl Host for Memory {
+    fn list(&self, files: &[String]) -> Result<Vec<Entry>, Error> {
+        Ok(choose(&self.files, files)?.into_iter().filter_map(|path| self.entry(path)).collect())
+    }
+
+    fn probe(&self, paths: &[String]) -> Vec<Option<Entry>> {
+        paths.iter().map(|path| self.entry(path)).collect()
+    }
+
+    fn read(&self, paths: &[String]) -> Vec<Result<Vec<u8>, Error>> {
+        paths.iter().map(|path| self.content(&self.files, path).map(Vec::from)).collect()
+    }
+
+    fn measure(&self, files: &[String], unit: SizeUnit) -> Result<Vec<Measurement>, Error> {
+        let measure = |(path, bytes): (&str, &[u8])| {
+            let size = match unit {
+                SizeUnit::Bytes => bytes.len(),
+                SizeUnit::Lines => decode(bytes).lines().count(),
+                SizeUnit::Words => decode(bytes).split_whitespace().count(),
+            };
+            Measurement { path: path.into(), size: size as u64, sha256: hex::encode(Sha256::digest(bytes)) }
+        };
+        Ok(self.contents(&self.files, files)?.into_iter().map(measure).collect())
+    }
+
+    fn search(&self, query: &Query) -> Result<SearchResult, Error> {
+        search(query, &self.contents(&self.files, &query.files)?)
+    }
+
+    fn changes(&self, files: &[String]) -> Result<Comparison, Error> {
+        let before = self.before()?;
+        let paths: BTreeSet<_> = choose(before, files)?.into_iter().chain(choose(&self.files, files)?).collect();
+        let change = |path: &&str| {
+            let kind = match (before.get(*path), self.files.get(*path)) {
+                (None, _) => ChangeKind::Added,
+                (_, None) => ChangeKind::Removed,
+                (was, is) => (was != is).then_some(ChangeKind::Modified)?,
+            };
+            Some(Change { path: (*path).into(), kind })
+        };
+        Ok(Comparison { files: paths.len() as u32, changes: paths.iter().filter_map(change).collect() })
+    }
+
+    fn read_baseline(&self, path: &str) -> Result<Vec<u8>, Error> {
+        self.content(self.before()?, path).map(Vec::from)
+    }
+
+    fn search_baseline(&self, query: &Query) -> Result<SearchResult, Error> {
+        search(query, &self.contents(self.before()?, &query.files)?)
+    }
+
+    fn run(&self, name: &str) -> Result<Outcome, Error> {
+        let unset = || self.lacks(ErrorKind::Unavailable, format!("the test gives no result for the command `{name}`"));
+        self.outcomes.get(name).cloned().ok_or_else(unset)
+    }
+
+    fn ask(&self, brief: &Brief) -> Result<Ruling, Error> {
+        brief.files.iter().try_for_each(|path| self.content(&self.files, path).map(drop))?;
+        self.ruling.clone().ok_or_else(|| self.lacks(ErrorKind::Unavailable, "the test gives no ruling".into()))
+    }
+}

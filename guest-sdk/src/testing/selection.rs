@@ -1,0 +1,1 @@
+../../../host/src/workspace/selection.rs
