@@ -22,11 +22,13 @@
 //! ```
 
 pub mod agents;
+pub mod author;
 #[doc(hidden)]
 pub mod cli;
 pub mod evidence;
 pub mod packet;
 pub mod process;
+pub mod receipt;
 pub mod report;
 mod sandbox;
 pub mod verdict;

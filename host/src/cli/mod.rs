@@ -3,9 +3,14 @@
 mod failure;
 mod init;
 mod inspect;
+mod new;
 mod options;
+mod outputs;
 mod progress;
+mod receipt;
+mod reference;
 mod seal;
+mod test;
 mod verify;
 
 use std::process::ExitCode;
@@ -32,6 +37,19 @@ enum Command {
     Seal(seal::Seal),
     /// Show a packet's digest and criteria, and all that it will ask for
     Inspect(inspect::Inspect),
+    /// Start a packet with a check of its own, in Rust, Python or JavaScript
+    New(new::New),
+    /// Run a packet on its cases, in cases/pass and cases/fail
+    Test(test::Test),
+    /// Make a signing key, or check a signed receipt
+    #[command(subcommand)]
+    Receipt(receipt::Command),
+    /// Print the JSON Schema of sealgate.toml, or of the verdict
+    Schema(reference::Schema),
+    /// Print a completion script for a shell
+    Completions(reference::Completions),
+    /// Print the man page
+    Man(reference::Man),
     #[command(name = crate::sandbox::COMPILE_COMMAND, hide = true)]
     CompileGuest,
 }
@@ -43,6 +61,12 @@ impl Command {
             Self::Verify(command) => command.run(),
             Self::Seal(command) => command.run(),
             Self::Inspect(command) => command.run(),
+            Self::New(command) => command.run(),
+            Self::Test(command) => command.run(),
+            Self::Receipt(command) => command.run(),
+            Self::Schema(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
             Self::CompileGuest => Ok(crate::sandbox::compile_as_child()?.into()),
         }
     }

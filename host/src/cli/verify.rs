@@ -6,11 +6,12 @@ use std::time::Duration;
 use clap::Args;
 
 use super::Failure;
-use super::options::{GrantFlags, Style, duration};
+use super::options::{GrantFlags, duration};
+use super::outputs::OutputFlags;
 use super::progress::Spinner;
 use crate::packet::{Build, MANIFEST, Packet, PacketError};
 use crate::process::Home;
-use crate::report;
+use crate::report::Places;
 use crate::verdict::{Digest, Outcome};
 use crate::verify::{Base, Request, Settings, Verifier};
 
@@ -39,9 +40,8 @@ pub struct Verify {
     /// Show what each guest printed, read and was refused, and a backtrace if it trapped
     #[arg(long)]
     trace: bool,
-    /// How to print the verdict
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Style,
+    #[command(flatten)]
+    outputs: OutputFlags,
     #[command(flatten)]
     grants: GrantFlags,
 }
@@ -62,9 +62,10 @@ impl Verify {
             PacketError::Revision(_) => Failure::from(error).exit_with(Outcome::Blocked.exit_code()),
             error => error.into(),
         })?;
+        let file = self.packet_file();
         let spinner = Spinner::start();
         let home = Home::locate().ok();
-        let request = Request {
+        let mut request = Request {
             grants: self.grants.into(),
             base: self.base.map_or(Base::None, Base::Git),
             timeout: self.timeout,
@@ -73,10 +74,11 @@ impl Verify {
             progress: spinner.as_ref().map(Spinner::on_progress),
             ..Request::new(&self.root)
         };
+        let outputs = self.outputs.prepare(&mut request, &file)?;
         let verifier = verifier(!self.no_cache)?;
         let verification = verifier.verify(&packet, &request)?;
         drop(spinner);
-        self.format.print(&verification.verdict, |verdict| report::human(verdict, colour()))?;
+        outputs.deliver(&verification, &request, &Places::new(&self.root, &file, &packet), colour())?;
         let code = verification.verdict.verdict.exit_code();
         // The process is ending, which frees all this faster than dropping it does.
         std::mem::forget((verifier, verification));
@@ -91,6 +93,15 @@ impl Verify {
             (None, None) => Packet::load(&self.root.join(MANIFEST), Build::Never),
         }?;
         self.expect.into_iter().try_fold(packet, Packet::expect)
+    }
+
+    /// Where the packet is, or its counterpart in the workspace if it comes from a ref.
+    fn packet_file(&self) -> PathBuf {
+        match &self.packet {
+            Some(folder) if folder.is_dir() => folder.join(MANIFEST),
+            Some(file) if self.packet_from.is_none() => file.clone(),
+            path => self.root.join(self.path_in_root(path.as_deref())),
+        }
     }
 
     /// A path that leads into the root is taken as it leads. Any other is taken from the root.

@@ -5,6 +5,8 @@ use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
+use super::interpreted::Interpreted;
+
 /// Whether a manifest's `crate` keys may be built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Build {
@@ -24,17 +26,17 @@ struct Artifact {
 pub(super) fn build(folder: &Path) -> Result<Vec<u8>, String> {
     let manifest = folder.join("Cargo.toml");
     if !manifest.is_file() {
-        return Err("it has no Cargo.toml".into());
+        let language = Interpreted::of(folder).ok_or("it has no Cargo.toml, app.py or check.js")?;
+        return language.build(folder).map_err(|error| error.to_string());
     }
-    // Panic messages hold source paths, which would tie the packet's bytes to this machine.
+    // Panic messages hold source paths, which would tie the packet's bytes to this machine. Cargo already
+    // makes those of the crate's own workspace relative.
     let cargo_home =
         std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
-    let remapped = cargo_home.iter().map(|home| (home.as_path(), "cargo")).chain([(folder, ".")]);
-    let flags: Vec<String> =
-        remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+    let remap = cargo_home.map(|home| format!("--remap-path-prefix={}=cargo", home.display())).unwrap_or_default();
     let output = Command::new("cargo")
         .args(["build", "--release", "--target", "wasm32-wasip2", "--message-format", "json-render-diagnostics"])
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", remap)
         .current_dir(folder)
         .stdin(Stdio::null())
         .stderr(Stdio::inherit())

@@ -6,6 +6,7 @@ mod container;
 mod contents;
 mod error;
 mod folder;
+mod interpreted;
 pub mod manifest;
 mod program;
 mod schemas;

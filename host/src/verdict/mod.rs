@@ -89,4 +89,15 @@ impl Verdict {
     pub fn passed(&self) -> bool {
         self.verdict == Outcome::Pass
     }
+
+    /// The first criteria that are not met, in a few words: `a is unmet, b is blocked`.
+    pub(crate) fn shortfall(&self) -> String {
+        let mut open = self.criteria.iter().filter(|finding| finding.status != Status::Met);
+        let name = |finding: &Finding| format!("{} is {}", finding.id, finding.status.as_str());
+        let first = open.by_ref().take(5).map(name).collect::<Vec<_>>().join(", ");
+        match open.count() {
+            0 => first,
+            more => format!("{first} and {more} more"),
+        }
+    }
 }

@@ -1,0 +1,162 @@
+//! A `case.toml`: the criteria that a case makes fail, and results that stand in for commands and the judge.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::Expectation;
+use crate::evidence::{Case, CommandOutcome, Commands, Ending, Judge, Ruling, Scene};
+use crate::packet::{Criterion, Packet, SealedCommand};
+use crate::verdict::{Evidence, Refusal};
+use crate::verify::Request;
+use crate::workspace::Selection;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Source {
+    unmet: Option<BTreeSet<String>>,
+    #[serde(default)]
+    allow_read: Vec<String>,
+    /// By criterion, or by `criterion/name` for one of several commands.
+    #[serde(default)]
+    command: BTreeMap<String, CommandSource>,
+    #[serde(default)]
+    judge: BTreeMap<String, RulingSource>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CommandSource {
+    #[serde(default)]
+    exit: i32,
+    #[serde(default)]
+    output: String,
+    #[serde(default)]
+    reports: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RulingSource {
+    met: bool,
+    reason: Option<String>,
+    #[serde(default)]
+    cite: Vec<Evidence>,
+}
+
+/// Keyed by the command without its `report` globs, so criteria that run the same thing share a result.
+type Outcomes = HashMap<SealedCommand, CommandOutcome>;
+
+#[derive(Debug, Default)]
+pub(super) struct Script {
+    /// Exactly the criteria that must be unmet.
+    pub unmet: Option<BTreeSet<String>>,
+    allow_read: Vec<String>,
+    outcomes: Outcomes,
+    /// By question.
+    rulings: HashMap<String, Ruling>,
+}
+
+impl Script {
+    pub fn parse(text: &str, packet: &Packet, expectation: Expectation) -> Result<Self, String> {
+        let source: Source = toml::from_str(text).map_err(|error| error.to_string())?;
+        if let Some(unmet) = &source.unmet {
+            if unmet.is_empty() != (expectation == Expectation::Pass) {
+                return Err("`unmet` names at least one criterion in a fail case, and none in a pass case".into());
+            }
+            unmet.iter().try_for_each(|id| criterion(packet, id).map(drop))?;
+        }
+        let mut script = Self { unmet: source.unmet, allow_read: source.allow_read, ..Self::default() };
+        for (key, result) in source.command {
+            let (id, name) = key.rsplit_once('/').unwrap_or((&key, "run"));
+            let command = criterion(packet, id)?.commands.get(name);
+            let command = command.ok_or_else(|| format!("the criterion `{id}` has no command `{name}`"))?;
+            let reports = result.reports.into_iter().map(|(path, content)| (path, content.into_bytes())).collect();
+            let outcome = CommandOutcome {
+                ending: Ending::Exited(result.exit),
+                output: result.output,
+                reports,
+                confinement: None,
+            };
+            if script.outcomes.insert(identity(command), outcome.clone()).is_some_and(|earlier| earlier != outcome) {
+                return Err(format!("`{key}` runs the same command as another criterion: give it one result"));
+            }
+        }
+        for (id, RulingSource { met, reason, cite }) in source.judge {
+            let question = criterion(packet, &id)?.question.clone();
+            let question = question.ok_or_else(|| format!("the criterion `{id}` asks the judge nothing"))?;
+            let reason = reason.unwrap_or_else(|| "the case says so".into());
+            script.rulings.insert(question, Ruling { met, reason, suggestion: None, citations: cite });
+        }
+        Ok(script)
+    }
+
+    /// A script answers first. Anything else is real only if the operator granted it.
+    pub fn apply(&self, request: &mut Request) {
+        request.grants.read.extend(self.allow_read.iter().cloned());
+        let real = request.commands.take().filter(|_| request.grants.command);
+        request.commands = Some(Arc::new(ScriptedCommands { outcomes: self.outcomes.clone(), real }));
+        let real = request.judge.take().filter(|_| request.grants.judge);
+        request.judge = Some(Arc::new(ScriptedJudge { rulings: self.rulings.clone(), real }));
+        (request.grants.command, request.grants.judge) = (true, true);
+    }
+}
+
+fn criterion<'a>(packet: &'a Packet, id: &str) -> Result<&'a Criterion, String> {
+    packet.criteria().iter().find(|criterion| criterion.id == id).ok_or_else(|| {
+        let ids: Vec<_> = packet.criteria().iter().map(|criterion| criterion.id.as_str()).collect();
+        format!("the packet has no criterion `{id}`, only: {}", ids.join(", "))
+    })
+}
+
+fn identity(command: &SealedCommand) -> SealedCommand {
+    SealedCommand { reports: Vec::new(), ..command.clone() }
+}
+
+fn unscripted(table: &str) -> Refusal {
+    Refusal::unavailable(
+        format!("the case has no result for this {table}"),
+        format!("Add a [{table}.ID] table to its .case/case.toml, or pass --allow {table}"),
+    )
+}
+
+struct ScriptedCommands {
+    outcomes: Outcomes,
+    real: Option<Arc<dyn Commands>>,
+}
+
+impl Commands for ScriptedCommands {
+    fn run(&self, command: &SealedCommand, scene: Scene<'_>) -> Result<CommandOutcome, Refusal> {
+        let Some(mut outcome) = self.outcomes.get(&identity(command)).cloned() else {
+            return self.real.as_ref().ok_or_else(|| unscripted("command"))?.run(command, scene);
+        };
+        // As in a real run, so that a case shows up a mistaken `report` glob.
+        let wanted = Selection::new(&command.reports).ok();
+        outcome.reports.retain(|(path, _)| wanted.as_ref().is_some_and(|wanted| wanted.matches(path)));
+        Ok(outcome)
+    }
+}
+
+struct ScriptedJudge {
+    rulings: HashMap<String, Ruling>,
+    real: Option<Arc<dyn Judge>>,
+}
+
+impl Judge for ScriptedJudge {
+    fn ready(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    fn rule(&self, case: Case<'_>, scene: Scene<'_>) -> Result<Ruling, Refusal> {
+        let Some(mut ruling) = self.rulings.get(case.question).cloned() else {
+            let real = self.real.as_ref().ok_or_else(|| unscripted("judge"))?;
+            return real.ready().and_then(|()| real.rule(case, scene));
+        };
+        if ruling.citations.is_empty() {
+            let first = case.files.first().map(|path| Evidence { path: Some(path.clone()), ..Evidence::default() });
+            ruling.citations.extend(first);
+        }
+        Ok(ruling)
+    }
+}

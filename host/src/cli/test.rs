@@ -1,0 +1,86 @@
+//! `sealgate test`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::Failure;
+use super::options::{GrantFlags, Style, duration};
+use super::progress::Spinner;
+use super::verify::{colour, verifier};
+use crate::author::{Case, Suite, SuiteResult};
+use crate::packet::{Build, MANIFEST, Packet};
+use crate::report::human;
+use crate::verdict::text::{counted, for_log};
+use crate::verify::Request;
+
+#[derive(Args)]
+pub struct Test {
+    /// A manifest, its folder, or a sealed .wasm
+    #[arg(default_value = MANIFEST)]
+    packet: PathBuf,
+    /// The folder that holds pass/ and fail/ [default: cases, beside the packet]
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
+    /// Fail if there is a criterion that no case makes fail
+    #[arg(long)]
+    strict: bool,
+    /// Show every verdict, with what each guest printed, read and was refused
+    #[arg(long)]
+    trace: bool,
+    /// The time for each guest (60s), and for each command or judge (30m)
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Style,
+    #[command(flatten)]
+    grants: GrantFlags,
+}
+
+impl Test {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let packet = Packet::load(&self.packet, Build::Crates)?;
+        let beside = if self.packet.is_dir() { self.packet.join("cases") } else { self.packet.with_file_name("cases") };
+        let cases = Case::find_all(&self.cases.unwrap_or(beside), &packet)?;
+
+        let spinner = Spinner::start();
+        let request = Request {
+            grants: self.grants.into(),
+            timeout: self.timeout,
+            trace: self.trace,
+            progress: spinner.as_ref().map(Spinner::on_progress),
+            ..Request::default()
+        };
+        let mut result = Suite { packet: &packet, verifier: &verifier(true)?, request: &request }.run(&cases)?;
+        drop(spinner);
+
+        result.ok &= !self.strict || result.uncovered.is_empty();
+        self.format.print(&result, |result| describe(result, self.trace))?;
+        Ok(if result.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn describe(result: &SuiteResult, every_verdict: bool) -> String {
+    let mut text = String::new();
+    for case in &result.cases {
+        let _ = match &case.problem {
+            None => writeln!(text, "✓ {}", for_log(&case.name)),
+            Some(problem) => writeln!(text, "✗ {}: {problem}", for_log(&case.name)),
+        };
+        if every_verdict || !case.ok {
+            // Without the goal and the digests, which say nothing of one case.
+            let verdict = human(&case.verdict, colour());
+            text.extend(verdict.split("\n\n").nth(1).unwrap_or_default().lines().map(|line| format!("    {line}\n")));
+        }
+    }
+    let right = result.cases.iter().filter(|case| case.ok).count();
+    let _ = writeln!(text, "\n{right} of {} gave the expected verdict", counted(result.cases.len(), "case"));
+    if !result.uncovered.is_empty() {
+        let _ = writeln!(text, "No case makes these fail: {}", result.uncovered.join(", "));
+    }
+    text
+}
