@@ -1,0 +1,4 @@
+use crate::{
+    model::Item,
+    cli::Options,
+};

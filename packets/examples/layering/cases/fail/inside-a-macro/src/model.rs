@@ -1,0 +1,3 @@
+fn show() {
+    println!("{}", crate::cli::NAME);
+}

@@ -1,0 +1,3 @@
+fn load() {
+    super::super::cli::print();
+}

@@ -1,0 +1,1 @@
+pub(crate) fn save(_: super::model::Item) {}
