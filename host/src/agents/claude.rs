@@ -1,7 +1,11 @@
 //! `claude -p`. A failed turn still has the subtype `success`, and its totals span the session.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+use bstr::ByteSlice;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::turn::{Reading, items, tokens};
@@ -46,6 +50,17 @@ fn read(reading: &mut Reading, event: &Value) {
         Some("result") => read_result(reading, event),
         _ => {}
     }
+}
+
+/// After eight blocks in a row Claude Code ends the turn all the same, and says so only in its transcript.
+pub(super) fn overrode_hook(transcript: &Path, since: Timestamp) -> Option<bool> {
+    let (mut file, mut end) = (File::open(transcript.is_file().then_some(transcript)?).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(16 << 10))).ok()?;
+    file.take(32 << 10).read_to_end(&mut end).ok()?;
+    let notices = end.lines().filter(|line| line.contains_str("overriding and ending turn"));
+    let mut events = notices.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let time = |event: &Value| event["timestamp"].as_str()?.parse::<Timestamp>().ok();
+    Some(events.any(|event| event["type"] == "system" && time(&event) >= Some(since)))
 }
 
 fn read_result(reading: &mut Reading, result: &Value) {

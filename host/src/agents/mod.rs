@@ -86,6 +86,11 @@ impl AgentKind {
         self.adapter().reports_cost
     }
 
+    /// Whether a session's transcript shows that the agent has stopped against its hook's word since then.
+    pub(crate) fn overrode_hook(self, transcript: &Path, since: jiff::Timestamp) -> bool {
+        self == Self::Claude && claude::overrode_hook(transcript, since) == Some(true)
+    }
+
     /// The session of this agent that started the current process, if one did.
     pub fn calling_session(self) -> Option<String> {
         std::env::var(self.adapter().session_variable).ok().filter(|id| !id.is_empty())

@@ -1,7 +1,7 @@
 use std::ffi::OsStr;
 use std::io::{self, PipeReader, Read, Write};
 use std::net::Shutdown;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -28,6 +28,7 @@ pub struct Job<'a> {
     limit: Option<usize>,
     merged: bool,
     passed: Vec<OwnedFd>,
+    held: Option<RawFd>,
     on_line: Option<LineHandler<'a>>,
     watch: Option<Watch<'a>>,
 }
@@ -73,6 +74,7 @@ impl<'a> Job<'a> {
             limit: None,
             merged: false,
             passed: Vec::new(),
+            held: None,
             on_line: None,
             watch: None,
         }
@@ -143,13 +145,19 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Keeps a locked file open until the whole tree is gone, even if sealgate is killed first.
+    pub fn hold(self, lock: std::fs::File) -> Self {
+        Self { held: Some(lock.as_raw_fd()), ..self }.pass(lock)
+    }
+
     /// Runs it until its whole tree is gone. A program that cannot start is an error.
     pub fn run(self) -> io::Result<Finished> {
-        let Self { command, mut input, timeout, mut stop, keep, limit, merged, passed, on_line, mut watch } = self;
+        let Self { command, mut input, timeout, mut stop, keep, limit, merged, passed, held, on_line, mut watch } =
+            self;
         if let Some(deadline) = timeout.and_then(|timeout| Instant::now().checked_add(timeout)) {
             stop = stop.by(deadline);
         }
-        let (mut tree, [out, err]) = Tree::start(command, passed, merged, !input.is_empty())?;
+        let (mut tree, [out, err]) = Tree::start(command, passed, held, merged, !input.is_empty())?;
         let mut streams = [Stream::new(out, keep, on_line)?, Stream::new(err, keep, None)?];
         let mut stdin = tree.keeper.stdin.take();
         if let Some(pipe) = &stdin {
@@ -214,6 +222,7 @@ impl Tree {
     fn start(
         mut command: Command,
         passed: Vec<OwnedFd>,
+        held: Option<RawFd>,
         merged: bool,
         fed: bool,
     ) -> io::Result<(Self, [PipeReader; 2])> {
@@ -223,7 +232,7 @@ impl Tree {
         command.stdin(if fed { Stdio::piped() } else { Stdio::null() }).process_group(0);
         let numbers: Vec<_> = passed.iter().map(AsRawFd::as_raw_fd).collect();
         // SAFETY: `split` is made to run between fork and exec, and the closure allocates nothing.
-        unsafe { command.pre_exec(move || keeper::split(far_end.as_raw_fd(), &numbers)) };
+        unsafe { command.pre_exec(move || keeper::split(far_end.as_raw_fd(), &numbers, held)) };
         Ok((Self { keeper: command.spawn()?, lifeline }, [out, err]))
     }
 

@@ -16,12 +16,13 @@ const LIFELINE: RawFd = 0;
 
 /// Splits the calling process. It returns only in the half that goes on to `exec`.
 ///
-/// The other half writes the child's wait status to `lifeline` once the whole tree is gone.
+/// The other half writes the child's wait status to `lifeline` once the whole tree is gone,
+/// and keeps `held` open until then.
 ///
 /// # Safety
 ///
 /// It must be called between `fork` and `exec`.
-pub(super) unsafe fn split(lifeline: RawFd, passed: &[RawFd]) -> io::Result<()> {
+pub(super) unsafe fn split(lifeline: RawFd, passed: &[RawFd], held: Option<RawFd>) -> io::Result<()> {
     // SAFETY: these calls are async-signal-safe, and each pointer is to a live local.
     unsafe {
         #[cfg(target_os = "linux")]
@@ -42,7 +43,8 @@ pub(super) unsafe fn split(lifeline: RawFd, passed: &[RawFd]) -> io::Result<()> 
             }
             child => {
                 libc::dup2(lifeline, LIFELINE);
-                release_from(1, Release::Now);
+                let kept = held.map_or(LIFELINE, |lock| libc::dup2(lock, LIFELINE + 1).max(LIFELINE));
+                release_from(kept + 1, Release::Now);
                 let status = await_end(child, all);
                 sweep(child);
                 libc::write(LIFELINE, ptr::from_ref(&status).cast(), size_of::<c_int>());

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use agents::Agents;
 pub use model::{ModelServer, Reply};
-pub use offline::offline;
+pub use offline::{SMALL_DISK, offline};
 pub use project::Project;
 pub use run::Run;
 
