@@ -25,7 +25,9 @@ pub mod agents;
 pub mod author;
 #[doc(hidden)]
 pub mod cli;
+pub mod drive;
 pub mod evidence;
+pub mod goal;
 pub mod packet;
 pub mod process;
 pub mod receipt;

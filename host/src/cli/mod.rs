@@ -1,8 +1,11 @@
 //! The command line: one file for each command, each a thin caller of the library.
 
 mod failure;
+mod goal;
+mod hook;
 mod init;
 mod inspect;
+mod install;
 mod new;
 mod options;
 mod outputs;
@@ -50,6 +53,12 @@ enum Command {
     Completions(reference::Completions),
     /// Print the man page
     Man(reference::Man),
+    /// Keep an agent working until the verifier passes
+    Goal(Box<goal::Goal>),
+    /// Answer an agent's hook
+    Hook(hook::Hook),
+    /// Set up goals inside an agent's sessions
+    Install(install::Install),
     #[command(name = crate::sandbox::COMPILE_COMMAND, hide = true)]
     CompileGuest,
 }
@@ -67,6 +76,9 @@ impl Command {
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
+            Self::Goal(command) => command.run(),
+            Self::Hook(command) => command.run(),
+            Self::Install(command) => command.run(),
             Self::CompileGuest => Ok(crate::sandbox::compile_as_child()?.into()),
         }
     }

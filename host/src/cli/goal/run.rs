@@ -1,0 +1,172 @@
+//! The commands that drive a goal: `run`, `start`, `resume`, and `drive` for a detached loop.
+
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::flags::GoalFlags;
+use super::progress::Display;
+use super::{Context, Target, failure};
+use crate::agents::AgentKind;
+use crate::cli::Failure;
+use crate::goal::{Claim, Goals, Pin, Worker};
+use crate::process::{Home, Stop};
+
+#[derive(Args)]
+pub struct Run {
+    /// "CRITERION :: TASK" or, with --packet, the task alone
+    text: String,
+    /// The agent that does the work
+    #[arg(long, ignore_case = true, conflicts_with = "argv")]
+    agent: Option<AgentKind>,
+    /// The agent's model
+    #[arg(long, requires = "agent", conflicts_with = "argv")]
+    model: Option<String>,
+    /// Pass an argument on to the agent
+    #[arg(long, value_name = "ARGUMENT", requires = "agent", conflicts_with = "argv", allow_hyphen_values = true)]
+    agent_arg: Vec<String>,
+    /// Give the agent a new session for each epoch
+    #[arg(long)]
+    fresh: bool,
+    /// Return at once, and leave the loop running in the background
+    #[arg(long)]
+    detach: bool,
+    /// Any other worker. It runs in the root, with the prompt on standard input
+    #[arg(last = true)]
+    argv: Vec<String>,
+    #[command(flatten)]
+    flags: GoalFlags,
+}
+
+impl Run {
+    pub(super) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
+        let Self { text, agent, model, agent_arg: arguments, fresh, detach, argv, flags } = self;
+        let program = (!argv.is_empty()).then_some(Worker::Command { argv });
+        let worker = agent.map(|agent| Worker::Agent { agent, model, arguments, fresh }).or(program);
+        let proposal = context.goals.propose(flags.new_goal(text, worker, Path::new(""))).map_err(failure)?;
+        context.drive(detach, |goals| goals.start(&proposal).map_err(failure))
+    }
+}
+
+/// A live session.
+#[derive(Args)]
+pub struct SessionFlags {
+    /// The session's agent [default: the one that runs this command]
+    #[arg(long, ignore_case = true)]
+    agent: Option<AgentKind>,
+    /// The id that the agent gave the session [default: the one that runs this command]
+    #[arg(long, value_name = "ID", requires = "agent")]
+    session: Option<String>,
+}
+
+impl SessionFlags {
+    pub fn pin(self) -> Result<Pin, Failure> {
+        let agents = AgentKind::ALL.into_iter().filter(|agent| self.agent.is_none_or(|named| named == *agent));
+        let session = |agent: AgentKind| self.session.clone().or_else(|| agent.calling_session());
+        let mut pins = agents.filter_map(|agent| Some(Pin::new(agent, session(agent)?.trim())));
+        match (pins.next(), pins.next()) {
+            (Some(pin), None) => Ok(pin),
+            (Some(_), Some(_)) => {
+                Err(Failure::usage("this command runs inside several agents: choose one with --agent"))
+            }
+            (None, _) => {
+                Err(Failure::usage("there is no session to pin: run this inside one, or give --agent and --session"))
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Start {
+    /// "CRITERION :: TASK" or, with --packet, the task alone
+    text: String,
+    #[command(flatten)]
+    session: SessionFlags,
+    #[command(flatten)]
+    flags: GoalFlags,
+}
+
+impl Start {
+    pub(super) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
+        let (goals, worker) = (&context.goals, Worker::Session(self.session.pin()?));
+        let proposal = goals.propose(self.flags.new_goal(self.text, Some(worker), Path::new(""))).map_err(failure)?;
+        match goals.already_started(&proposal).map_err(failure)? {
+            Some(id) => context.show(goals.status(&id)),
+            None => context.drive(false, |goals| goals.start(&proposal).map_err(failure)),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Resume {
+    #[command(flatten)]
+    target: Target,
+    /// Return at once, and leave the loop running in the background
+    #[arg(long)]
+    detach: bool,
+}
+
+impl Resume {
+    pub(super) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
+        let (id, actor) = context.identify(&self.target, None)?;
+        context.drive(self.detach, |goals| goals.resume(&id, actor).map_err(failure))
+    }
+}
+
+/// What [`Goals::detach`] runs. Standard input is the goal's lock.
+#[derive(Args)]
+pub struct Drive {
+    goal: String,
+    #[arg(long)]
+    state: PathBuf,
+    #[arg(long)]
+    cache: PathBuf,
+    #[arg(long)]
+    config: PathBuf,
+}
+
+impl Drive {
+    pub(super) fn run(self) -> Result<ExitCode, Failure> {
+        let Self { goal, state, cache, config } = self;
+        let goals = Goals::new(Home { state, cache, config }, std::env::current_exe()?);
+        let lock = std::io::stdin().as_fd().try_clone_to_owned()?;
+        rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+        let claim = goals.adopt(&goal, lock.into()).map_err(failure)?;
+        Ok(goals.run(claim, &interrupt()?, &mut |_| ()).map_err(failure)?.exit_code().into())
+    }
+}
+
+/// Falls due at Ctrl-C, at `kill`, and when the terminal closes, unless that is ignored as under `nohup`.
+fn interrupt() -> Result<Stop, Failure> {
+    let stop = Stop::default();
+    // SAFETY: with no new action, `sigaction` only fills in the zeroed one that it is given.
+    let survives_hangup = unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
+    };
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!survives_hangup).then_some(SIGHUP)) {
+        signal_hook::flag::register(signal, stop.flag())?;
+    }
+    Ok(stop)
+}
+
+impl Context {
+    fn drive(&self, detach: bool, claim: impl FnOnce(&Goals) -> Result<Claim, Failure>) -> Result<ExitCode, Failure> {
+        let (interrupt, claim) = (interrupt()?, claim(&self.goals)?);
+        if detach {
+            let id = claim.id().to_owned();
+            self.goals.detach(claim).map_err(failure)?;
+            return self.show(self.goals.status(&id));
+        }
+        let mut display = Display::new();
+        let status = self.goals.run(claim, &interrupt, &mut |progress| display.show(progress));
+        drop(display);
+        let status = status.map_err(failure)?;
+        self.print(&status)?;
+        let session_is_at_work = status.state.is_running() && status.worker.pin().is_some();
+        Ok(if session_is_at_work { 0 } else { status.exit_code() }.into())
+    }
+}

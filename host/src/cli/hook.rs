@@ -1,0 +1,182 @@
+//! `sealgate hook`: what Codex, Claude Code and the pi extension call.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, Parser, ValueEnum};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Failure;
+use super::goal::flags::{BoundFlags, GoalFlags};
+use super::options::print;
+use crate::agents::AgentKind;
+use crate::drive::{Answer, Control, Instruction, Stopping};
+use crate::goal::{Goals, KnownSession, Pin, ProcessId, Worker};
+use crate::verdict::text::{decode, inert};
+
+const LONGEST_INPUT: u64 = 64 << 20;
+const USAGE: &str = "Set a goal with `CRITERION :: TASK` or `TASK --packet FILE`, followed by any bounds and grants of \
+                     `sealgate goal run`. Then there are confirm, status, pause, resume, extend, done, cancel and clear.";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Moment {
+    /// The agent is about to end its turn
+    Stop,
+    /// A prompt was submitted
+    Prompt,
+}
+
+#[derive(Args)]
+pub struct Hook {
+    /// When the agent calls. Its JSON comes on standard input
+    moment: Moment,
+    /// The agent that calls
+    #[arg(long, ignore_case = true)]
+    agent: AgentKind,
+}
+
+#[derive(Deserialize)]
+struct Input {
+    session_id: String,
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
+    /// From the pi extension, which is started by no shell.
+    pid: Option<u32>,
+    /// Set where a subagent, not the session itself, is prompted.
+    agent_id: Option<String>,
+    prompt: Option<String>,
+    last_assistant_message: Option<String>,
+    stop_hook_active: Option<bool>,
+}
+
+impl Hook {
+    /// To the agents, exit code 2 means "block", so no failure may have it.
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        self.respond().map(|()| ExitCode::SUCCESS).map_err(|failure| failure.exit_with(1))
+    }
+
+    fn respond(self) -> Result<(), Failure> {
+        let mut bytes = Vec::new();
+        std::io::stdin().take(LONGEST_INPUT).read_to_end(&mut bytes)?;
+        let input: Input = serde_json::from_str(&decode(&bytes)).map_err(|error| {
+            Failure::usage(format!("standard input is not the JSON that {} gives a hook: {error}", self.agent))
+        })?;
+        let (goals, session) = (super::goal::goals()?, self.session(&input));
+        let addressed = input.prompt.as_deref().and_then(addressed_to_us);
+        let answer = match self.moment {
+            _ if input.session_id.trim().is_empty() || input.agent_id.is_some() => Ok(Answer::default()),
+            Moment::Stop => {
+                let message = input.last_assistant_message.as_deref().unwrap_or_default();
+                let stopping = Stopping { message, continued: input.stop_hook_active == Some(true) };
+                goals.on_stop(&session, stopping).map_err(|error| error.to_string())
+            }
+            Moment::Prompt => (addressed.map(|words| instruction(words, &session)).transpose())
+                .and_then(|instruction| goals.on_prompt(&session, instruction).map_err(|error| error.to_string())),
+        };
+        let answer = answer.unwrap_or_else(|problem| {
+            Answer::telling(format!("sealgate: {}", problem.trim().lines().map(inert).collect::<Vec<_>>().join("\n")))
+        });
+        Ok(self
+            .encode(answer, addressed.is_some(), &goals, &session.pin)
+            .map_or(Ok(()), |json| print(&json.to_string()))?)
+    }
+
+    fn session(&self, input: &Input) -> KnownSession {
+        // Claude Code's `cwd` follows the model's `cd`.
+        let project =
+            std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| self.agent == AgentKind::Claude).map(PathBuf::from);
+        let root = project.or_else(|| input.cwd.clone()).unwrap_or_else(|| ".".into());
+        let process = input.pid.map_or_else(|| ProcessId::caller_named(self.agent.as_str()), ProcessId::of);
+        let session =
+            KnownSession::new(Pin::new(self.agent, input.session_id.trim()), root.canonicalize().unwrap_or(root));
+        KnownSession { process, transcript: input.transcript_path.clone(), ..session }
+    }
+
+    fn encode(&self, answer: Answer, addressed: bool, goals: &Goals, pin: &Pin) -> Option<Value> {
+        let Answer { to_model, to_person, asks } = answer;
+        if self.agent == AgentKind::Pi {
+            let chip = goals
+                .goal_of_session(pin)
+                .ok()
+                .flatten()
+                .and_then(|id| goals.status(&id).ok())
+                .map(|status| status.chip);
+            return Some(json!({"toModel": to_model, "toPerson": to_person, "asks": asks, "chip": chip}));
+        }
+        Some(match (self.moment, to_model) {
+            (Moment::Stop, Some(prompt)) => json!({"decision": "block", "reason": prompt}),
+            (Moment::Prompt, Some(prompt)) => json!({
+                "systemMessage": to_person,
+                "hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": prompt},
+            }),
+            // A blocked prompt never reaches the model, and its reason is shown to the person.
+            (Moment::Prompt, None) if addressed => json!({"decision": "block", "reason": to_person?}),
+            (_, None) => json!({"systemMessage": to_person?}),
+        })
+    }
+}
+
+/// The rest of a prompt that starts with `sealgate:` or `/sealgate`.
+fn addressed_to_us(prompt: &str) -> Option<&str> {
+    let prompt = prompt.trim();
+    let after = |lead: &str| prompt.split_at_checked(lead.len()).filter(|(start, _)| start.eq_ignore_ascii_case(lead));
+    let (_, rest) = after("sealgate:").or_else(|| after("/sealgate"))?;
+    rest.chars().next().is_none_or(char::is_whitespace).then(|| rest.trim())
+}
+
+#[derive(Parser)]
+#[command(name = "sealgate: TEXT", no_binary_name = true)]
+struct Set {
+    #[command(flatten)]
+    flags: GoalFlags,
+}
+
+#[derive(Parser)]
+#[command(name = "sealgate: extend", no_binary_name = true)]
+struct Extend {
+    #[command(flatten)]
+    bounds: BoundFlags,
+}
+
+fn instruction(words: &str, session: &KnownSession) -> Result<Instruction, String> {
+    let (verb, rest) = words.split_once(char::is_whitespace).map_or((words, ""), |(verb, rest)| (verb, rest.trim()));
+    Ok(match (verb.to_lowercase().as_str(), rest) {
+        ("" | "help" | "set" | "extend", "") => return Err(USAGE.into()),
+        ("confirm", code) if !code.contains(char::is_whitespace) => {
+            Instruction::Confirm((!code.is_empty()).then(|| code.to_owned()))
+        }
+        ("status", "") => Instruction::Status,
+        ("pause", "") => Instruction::Control(Control::Pause),
+        ("resume", "") => Instruction::Control(Control::Resume),
+        ("done", "") => Instruction::Control(Control::Done),
+        ("cancel", "") => Instruction::Control(Control::Cancel),
+        ("clear", "") => Instruction::Control(Control::Clear),
+        ("extend", flags) if flags.starts_with("--") => {
+            Instruction::Control(Control::Extend(parse::<Extend>(flags)?.bounds.into()))
+        }
+        ("set", text) => set(text, &session.pin, &session.root)?,
+        _ => set(words, &session.pin, &session.root)?,
+    })
+}
+
+/// The text needs no quotes: it runs up to the first of our own flags.
+fn set(words: &str, pin: &Pin, folder: &Path) -> Result<Instruction, String> {
+    let quoted = ['"', '\''].into_iter().find_map(|quote| words.strip_prefix(quote)?.split_once(quote));
+    let (text, flags) = quoted.filter(|(_, rest)| rest.is_empty() || rest.starts_with(" --")).unwrap_or_else(|| {
+        let known = Set::command();
+        let is_flag = |&at: &usize| {
+            let name = words[at + 2..].split(|c: char| c.is_whitespace() || c == '=').next();
+            words[..at].ends_with(char::is_whitespace) && known.get_arguments().any(|flag| flag.get_long() == name)
+        };
+        words.split_at(words.match_indices("--").map(|(at, _)| at).find(is_flag).unwrap_or(words.len()))
+    });
+    let wanted = parse::<Set>(flags)?.flags.new_goal(text.to_owned(), Some(Worker::Session(pin.clone())), folder);
+    Ok(Instruction::Set(Box::new(wanted)))
+}
+
+fn parse<T: Parser>(flags: &str) -> Result<T, String> {
+    let words = shlex::split(flags).ok_or_else(|| format!("a quote is not closed in: {flags}"))?;
+    T::try_parse_from(words).map_err(|error| error.to_string())
+}

@@ -1,0 +1,80 @@
+//! `sealgate install`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+
+use super::Failure;
+use super::options::Style;
+use crate::agents::AgentKind;
+use crate::drive::install::{Health, Installation};
+use crate::verdict::text::inert;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Target {
+    /// Two hooks and a skill
+    Codex,
+    /// Two hooks and a skill
+    Claude,
+    /// An extension and a skill
+    Pi,
+}
+
+#[derive(Args)]
+pub struct Install {
+    /// What to set up
+    #[arg(ignore_case = true)]
+    target: Target,
+    /// Take sealgate out again
+    #[arg(long)]
+    remove: bool,
+    /// Also tell Codex to trust the two hooks, in place of its review dialog
+    #[arg(long, conflicts_with = "remove")]
+    trust: bool,
+    /// How to report
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Style,
+}
+
+#[derive(Serialize)]
+struct Done {
+    changed: Vec<PathBuf>,
+    next: Option<String>,
+}
+
+impl Install {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let done = match self.target {
+            Target::Codex => self.agent(AgentKind::Codex)?,
+            Target::Claude => self.agent(AgentKind::Claude)?,
+            Target::Pi => self.agent(AgentKind::Pi)?,
+        };
+        self.format.print(&done, |done| {
+            let changed = done.changed.iter().map(|path| format!("Changed {}", path.display()));
+            let lines = changed
+                .chain(done.changed.is_empty().then(|| "Nothing had to change.".into()))
+                .chain(done.next.clone());
+            lines.map(|line| inert(&line).into_owned() + "\n").collect()
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn agent(&self, agent: AgentKind) -> Result<Done, Failure> {
+        let installation = Installation::locate(agent)?;
+        if self.remove {
+            return Ok(Done { changed: installation.remove()?, next: None });
+        }
+        let mut changed = installation.install(&std::env::current_exe()?)?;
+        if self.trust {
+            changed.extend(installation.trust()?);
+        }
+        let lead = if agent == AgentKind::Pi { "/sealgate set" } else { "sealgate:" };
+        let next = match installation.health() {
+            Health::Ready => format!("In a new {agent} session, send: {lead} CRITERION :: TASK"),
+            Health::Missing(problem) | Health::Untrusted(problem) => format!("One step is left: {problem}"),
+        };
+        Ok(Done { changed, next: Some(next) })
+    }
+}

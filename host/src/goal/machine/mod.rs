@@ -1,0 +1,34 @@
+//! The one state machine behind every goal. It touches no clock, file or process.
+//!
+//! [`Goal::decide`] turns a request into the events that follow from it, or refuses it.
+//! [`Goal::evolve`] applies an event and never refuses, so a journal replays the same under later rules.
+
+/// Gives enums without fields a `Display` that prints their name in JSON.
+macro_rules! shown_as_in_json {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )+};
+}
+
+mod bounds;
+mod event;
+mod lapse;
+#[cfg(test)]
+mod model;
+mod rules;
+mod spec;
+mod state;
+mod stop;
+
+pub(crate) use bounds::seconds;
+pub use bounds::{Bounds, Extension};
+pub use event::{Actor, ChangedPath, Check, Delivery, DeliveryState, Event, Message, Resource, TurnEnding, TurnReport};
+pub(crate) use lapse::Liveness;
+pub use rules::Refused;
+pub use spec::{Pin, Spec, Terms, Worker};
+pub use state::{Attempt, Goal, State};
+pub use stop::{Halt, StopReason};

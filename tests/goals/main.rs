@@ -1,0 +1,10 @@
+//! The goal loop, through the real binary.
+
+mod agents;
+mod cheating;
+mod controls;
+mod crashes;
+mod journal;
+mod looping;
+mod stops;
+mod support;
