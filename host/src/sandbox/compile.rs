@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::mm::{MprotectFlags, mprotect};
@@ -102,9 +103,11 @@ impl Compiler<'_> {
     }
 
     fn built_in(&self) -> wasmtime::Result<Component> {
+        // Wasmtime knows code by its address, so only one component in a process can use these very bytes.
+        static TAKEN: AtomicBool = AtomicBool::new(false);
         // SAFETY: the build script's wasmtime wrote these bytes, and they never change or go away.
         unsafe {
-            if RUNS_IN_PLACE {
+            if RUNS_IN_PLACE && !TAKEN.swap(true, Ordering::Relaxed) {
                 Component::deserialize_raw(self.engine, NonNull::from(&STANDARD.0))
             } else {
                 Component::deserialize(self.engine, &STANDARD.0)
