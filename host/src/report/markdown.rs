@@ -74,6 +74,7 @@ fn section(finding: &Finding) -> String {
         let _ = writeln!(section, "- and {more} more");
     }
     if let Some(fix) = &finding.suggestion {
+        section.truncate(section.trim_end().len() + 1);
         let _ = writeln!(section, "\nFix: {}", prose(fix, 600));
     }
     section
@@ -94,8 +95,13 @@ fn code(untrusted: &str) -> String {
     }
 }
 
+/// Checks put globs and patterns between backticks. Those stay code, which is as inert as the rest.
 fn prose(untrusted: &str, bytes: usize) -> String {
-    escape(&line(untrusted, bytes))
+    let plain = line(untrusted, bytes);
+    if plain.matches('`').count() % 2 == 1 || plain.contains("``") {
+        return escape(&plain);
+    }
+    plain.split('`').zip([escape, code].into_iter().cycle()).map(|(part, write)| write(part)).collect()
 }
 
 /// Leaves nothing that makes markup, a link or a mention within a line.
