@@ -151,7 +151,10 @@ fn the_runs_own_output_in_the_workspace_is_no_drift() {
         check().exits(0);
     }
     project.write("out/junit.xml", "FIXME");
-    check().exits(1).says("out/junit.xml");
+    fs::copy(project.path("receipt.json"), project.path("src/a.py")).unwrap();
+    check().exits(1).says("out/junit.xml").says("changed   src/a.py");
+    project.remove("receipt.json").link("receipt.json", "src/a.py");
+    check().exits(1).says("changed   src/a.py");
 }
 
 #[test]

@@ -58,7 +58,8 @@ impl Reports {
 fn valid_sarif(text: &str) -> Value {
     let log: Value = serde_json::from_str(text).unwrap();
     if let Some(folder) = corpus("sarif") {
-        let mut schema: Value = serde_json::from_slice(&fs::read(folder.join("sarif-schema-2.1.0.json")).unwrap()).unwrap();
+        let mut schema: Value =
+            serde_json::from_slice(&fs::read(folder.join("sarif-schema-2.1.0.json")).unwrap()).unwrap();
         // GitHub's copy has this rule one level too deep, where it is not valid JSON Schema.
         let region = &mut schema["definitions"]["region"];
         if let Some(rule) = region["properties"].as_object_mut().unwrap().remove("anyOf") {

@@ -136,7 +136,7 @@ impl Check {
             issued_at: receipt.issued_at,
         });
         receipt.require_pass(self.expect)?;
-        checked.drift = self.root.as_ref().map(|root| receipt.drift(root)).transpose()?;
+        checked.drift = self.root.as_ref().map(|root| receipt.drift(root, &self.receipt)).transpose()?;
         Ok(())
     }
 }

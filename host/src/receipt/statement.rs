@@ -47,9 +47,6 @@ pub struct Receipt {
     /// The digests of the reports that this run wrote into the workspace afterwards, by path.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub reports: BTreeMap<String, Digest>,
-    /// The digest of the file that it was opened from.
-    #[serde(skip)]
-    opened_from: Option<Digest>,
 }
 
 impl Receipt {
@@ -65,7 +62,6 @@ impl Receipt {
             grants,
             record,
             reports: BTreeMap::new(),
-            opened_from: None,
         }
     }
 
@@ -95,7 +91,7 @@ impl Receipt {
         if outline.subject != receipt.subjects() {
             return Err(ReceiptError::Inconsistent("its subject is not the verdict's workspace and packet"));
         }
-        Ok(Self { opened_from: Some(Digest::of(file)), ..receipt })
+        Ok(receipt)
     }
 
     /// Succeeds only for a pass, and only of the `expected` packet if there is one.
@@ -112,20 +108,16 @@ impl Receipt {
 
     /// Hashes the files under `root` afresh, and lists those that no longer are what the verdict rests on.
     ///
-    /// The run's own output, which is the receipt file and its reports, does not count while it is unaltered.
-    pub fn drift(&self, root: &Path) -> Result<Vec<Drift>, ReceiptError> {
+    /// The run's own output does not count: its reports while they are unaltered, and the receipt itself, at `kept_at`.
+    pub fn drift(&self, root: &Path, kept_at: &Path) -> Result<Vec<Drift>, ReceiptError> {
         let mut drift = self.record.drift(root, None)?;
-        drift.retain(|moved| !self.is_own_output(root, &moved.path));
+        drift.retain(|moved| {
+            let file = root.join(unspell(&moved.path));
+            let is_report = |digest: &Digest| fs::read(&file).is_ok_and(|content| Digest::of(content) == *digest);
+            let is_own = || self.reports.get(&moved.path).is_some_and(is_report) || is_same_name(&file, kept_at);
+            !(file.symlink_metadata().is_ok_and(|found| found.is_file()) && is_own())
+        });
         Ok(drift)
-    }
-
-    fn is_own_output(&self, root: &Path, path: &str) -> bool {
-        let file = root.join(unspell(path));
-        if !file.symlink_metadata().is_ok_and(|found| found.is_file()) {
-            return false;
-        }
-        let own = self.reports.get(path).copied().or(self.opened_from);
-        own.is_some_and(|own| fs::read(file).is_ok_and(|content| Digest::of(content) == own))
     }
 
     fn subjects(&self) -> Vec<Subject> {
@@ -149,4 +141,10 @@ impl Receipt {
 
 fn malformed(error: serde_json::Error) -> ReceiptError {
     ReceiptError::Malformed(error.to_string())
+}
+
+/// Whether two paths are one name in one folder. A link or a copy elsewhere could stand where a verified file did.
+fn is_same_name(a: &Path, b: &Path) -> bool {
+    let folder = |path: &Path| path.with_file_name(".").canonicalize().ok();
+    a.file_name() == b.file_name() && folder(a).is_some_and(|of_a| Some(of_a) == folder(b))
 }
