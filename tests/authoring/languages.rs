@@ -11,7 +11,11 @@ fn from_new_to_verdict(language: &str) -> Project {
     let project = project!();
     project.run(&["new", "gate", "--lang", language]).exits(0);
     let before = project.fingerprint().into_keys().count();
-    build(project.shell("cd gate && sealgate test")).exits(0).says("3 of 3 cases").never_says("No case makes");
+    // The time is for compiling an interpreter, with a debug build on a busy machine.
+    build(project.shell("cd gate && sealgate test --timeout 10m"))
+        .exits(0)
+        .says("3 of 3 cases")
+        .never_says("No case makes");
     let seal = || build(project.command(&["seal", "gate/sealgate.toml", "-o", "../gate.wasm"])).exits(0).stdout;
     let digest = seal();
     assert_eq!(digest, seal());
@@ -42,6 +46,10 @@ fn test(project: &Project, more: &[&str]) -> Run {
 fn rust() {
     let project = from_new_to_verdict("rust");
     build(project.shell("cd gate/check && cargo test")).exits(0).says("1 passed");
+
+    project.run(&["new", "../elsewhere/gate"]).exits(0);
+    build(project.command(&["seal", "../elsewhere/gate", "-o", "../again.wasm"])).exits(0);
+    assert!(fs::read(project.outside("again.wasm")).unwrap() == fs::read(project.outside("gate.wasm")).unwrap());
 
     let panics = "#[inline(never)]\nfn give_up() {\n    println!(\"about to stop\");\n    panic!(\"no such luck\");\n}\nstruct Titles;";
     edit(&project, "gate/check/src/lib.rs", "struct Titles;", panics);

@@ -13,8 +13,9 @@ pub(super) fn search(query: &Query, files: &[(&str, &[u8])]) -> Result<SearchRes
         let (text, before) = (decode(bytes), hits.len());
         let lines: Vec<_> = text.split('\n').collect();
         let (mut line, mut counted_to, mut last_line) = (1, 0, None);
-        // The end of the last line starts no further one.
-        for found in pattern.find_iter(&text).filter(|found| found.start() < text.len() || !text.ends_with('\n')) {
+        // No line starts where the text ends.
+        let ends_in_a_line = !text.is_empty() && !text.ends_with('\n');
+        for found in pattern.find_iter(&text).filter(|found| found.start() < text.len() || ends_in_a_line) {
             line += text[counted_to..found.start()].matches('\n').count();
             counted_to = found.start();
             let counts = match query.tally {

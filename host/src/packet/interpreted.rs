@@ -15,6 +15,7 @@ use crate::verdict::{Digest, text};
 const DEPENDENCIES: [&str; 2] = [".venv", "node_modules"];
 /// What editors and tools leave behind.
 const LITTER: [&str; 4] = [".git", "__pycache__", ".mypy_cache", ".ruff_cache"];
+const BUILDS_KEPT: usize = 32;
 const COMPONENTIZE_PY: &str = "componentize-py==0.25.1";
 const JCO: &str = "@bytecodealliance/jco@1.42.0";
 
@@ -202,8 +203,11 @@ fn stamp(top: &Path, fingerprint: &mut Sha256) -> io::Result<()> {
 fn keep(path: &Path, component: &[u8]) -> io::Result<()> {
     let folder = path.with_file_name("");
     Home::create_private(&folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(&folder)?;
     file.write_all(component)?;
     file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.persist(path)?;
+    let mut builds = sorted_entries(&folder)?;
+    builds.sort_by_cached_key(|build| build.metadata().and_then(|found| found.modified()).ok());
+    builds.iter().rev().skip(BUILDS_KEPT).try_for_each(|old| fs::remove_file(old.path()))
 }
