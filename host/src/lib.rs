@@ -25,6 +25,7 @@ pub mod agents;
 pub mod author;
 #[doc(hidden)]
 pub mod cli;
+pub mod dashboard;
 pub mod drive;
 pub mod evidence;
 pub mod goal;

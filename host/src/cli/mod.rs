@@ -1,5 +1,6 @@
 //! The command line: one file for each command, each a thin caller of the library.
 
+mod dashboard;
 mod failure;
 mod goal;
 mod hook;
@@ -55,6 +56,8 @@ enum Command {
     Man(reference::Man),
     /// Keep an agent working until the verifier passes
     Goal(Box<goal::Goal>),
+    /// Serve a live page of goals and their verdicts on this machine
+    Dashboard(dashboard::Serve),
     /// Answer an agent's hook
     Hook(hook::Hook),
     /// Set up goals inside an agent's sessions
@@ -77,6 +80,7 @@ impl Command {
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),
             Self::Goal(command) => command.run(),
+            Self::Dashboard(command) => command.run(),
             Self::Hook(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::CompileGuest => Ok(crate::sandbox::compile_as_child()?.into()),

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
+pub(super) use crate::process::parse_duration as duration;
 use crate::verdict::Grants;
 
 /// How a command that is not `verify` reports.
@@ -78,15 +78,5 @@ impl From<GrantFlags> for Grants {
             env: flags.allow_env,
             paths: flags.allow_path,
         }
-    }
-}
-
-/// Parses `90s`, `5m`, `1h 30m`, or a bare number of seconds. Zero and over a year are refused.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
-    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    match parsed.map_err(|error| format!("{error}; write it as in 90s, 5m or 2h"))? {
-        duration if duration.is_zero() || duration > YEAR => Err("it must be more than zero and at most a year".into()),
-        duration => Ok(duration),
     }
 }

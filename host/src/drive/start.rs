@@ -142,12 +142,17 @@ impl Goals {
             return Ok((session, None));
         }
         let name = task.split_whitespace().next().unwrap_or_default();
-        let Some(Workflow { argv, agent, model }) =
-            Config::load(&self.home).map_err(GoalError::invalid)?.workflow.remove(name)
-        else {
-            let missing = "name the worker: --agent codex, claude or pi, or `-- PROGRAM ARGUMENT…`, or start the task with a workflow's name";
-            return Ok((given.ok_or_else(|| GoalError::invalid(missing))?, None));
-        };
+        let missing = "name the worker: --agent codex, claude or pi, or `-- PROGRAM ARGUMENT…`, or start the task with a workflow's name";
+        match self.workflow(name)? {
+            Some(worker) => Ok((worker, Some(name.to_owned()))),
+            None => Ok((given.ok_or_else(|| GoalError::invalid(missing))?, None)),
+        }
+    }
+
+    /// The worker of the workflow that has this name in the operator's configuration.
+    pub(crate) fn workflow(&self, name: &str) -> Result<Option<Worker>, GoalError> {
+        let mut workflows = Config::load(&self.home).map_err(GoalError::invalid)?.workflow;
+        let Some(Workflow { argv, agent, model }) = workflows.remove(name) else { return Ok(None) };
         let worker = match agent.as_deref().map(AgentKind::named) {
             None if !argv.is_empty() => Worker::Command { argv },
             Some(Some(agent)) if argv.is_empty() => Worker::Agent { agent, model, arguments: Vec::new(), fresh: false },
@@ -157,7 +162,7 @@ impl Goals {
                 return Err(GoalError::Invalid(format!("{}: workflow `{name}` {problem}", file.display())));
             }
         };
-        Ok((worker, Some(name.to_owned())))
+        Ok(Some(worker))
     }
 }
 

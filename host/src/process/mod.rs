@@ -7,6 +7,7 @@ mod keeper;
 mod stop;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 pub use config::{Config, ConfigError, JudgeConfig, JudgeKind, Workflow};
 pub use home::{Home, NoHome};
@@ -30,4 +31,14 @@ pub(crate) fn size(bytes: u64) -> String {
     let step = (bytes.max(1).ilog2() / 10).min(3);
     let amount = format!("{:.1}", bytes as f64 / (1u64 << (10 * step)) as f64);
     format!("{} {}", amount.trim_end_matches(".0"), ["bytes", "KiB", "MiB", "GiB"][step as usize])
+}
+
+/// Parses `90s`, `5m`, `1h 30m`, or a bare number of seconds. Zero and over a year are refused.
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
+    const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
+    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    match parsed.map_err(|error| format!("{error}; write it as in 90s, 5m or 2h"))? {
+        duration if duration.is_zero() || duration > YEAR => Err("it must be more than zero and at most a year".into()),
+        duration => Ok(duration),
+    }
 }

@@ -5,6 +5,7 @@ mod model;
 mod offline;
 mod project;
 mod run;
+mod served;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ pub use model::{ModelServer, Reply};
 pub use offline::{SMALL_DISK, offline};
 pub use project::Project;
 pub use run::Run;
+pub use served::{Response, Served};
 
 /// A new, empty [`Project`] that runs the binary under test.
 #[macro_export]
