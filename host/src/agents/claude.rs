@@ -26,7 +26,7 @@ fn arguments(launch: &Launch<'_>, _: &Path) -> Vec<String> {
         Role::Worker => arguments.extend(words("--permission-mode acceptEdits")),
         Role::Judge { schema } => {
             arguments.extend(words("--safe-mode --setting-sources user --strict-mcp-config --no-session-persistence"));
-            arguments.extend(words("--tools Read,Grep,Glob --permission-mode dontAsk --json-schema"));
+            arguments.extend(["--tools", "", "--permission-mode", "dontAsk", "--json-schema"].map(str::to_owned));
             arguments.push(schema.to_string());
         }
     }

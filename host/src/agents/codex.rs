@@ -1,11 +1,12 @@
 //! `codex exec --json`. A resumed thread forgets every flag, and its usage is a running total.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::turn::{Reading, items, tokens};
 use super::{Adapter, Launch, Role, words};
+use crate::verdict::text::decode;
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -23,6 +24,7 @@ fn arguments(launch: &Launch<'_>, schema: &Path) -> Vec<String> {
         Role::Judge { .. } => {
             arguments.extend(words("-s read-only --ephemeral --ignore-rules --disable hooks"));
             arguments.extend(words("-c project_doc_max_bytes=0 -c skills.include_instructions=false"));
+            arguments.extend(without_tools());
             arguments.extend(["--output-schema".to_owned(), schema.display().to_string()]);
         }
     }
@@ -30,6 +32,20 @@ fn arguments(launch: &Launch<'_>, schema: &Path) -> Vec<String> {
     arguments.extend(launch.resume.iter().flat_map(|session| ["resume".to_owned(), session.id.clone()]));
     arguments.push("-".into());
     arguments
+}
+
+/// Codex has no one switch for this, and its read-only mode can read the whole disk.
+pub(crate) fn without_tools() -> impl Iterator<Item = String> {
+    let features = "shell_tool unified_exec shell_snapshot view_image apps plugins multi_agent browser_use \
+                    computer_use image_generation goals memories";
+    let folder = std::env::var_os("CODEX_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    let config = folder.and_then(|folder| std::fs::read(folder.join("config.toml")).ok()).unwrap_or_default();
+    let config: toml::Table = decode(&config).parse().unwrap_or_default();
+    let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::keys);
+    let servers: Vec<_> = servers.map(|name| format!("{}={{enabled=false}}", Value::from(name.as_str()))).collect();
+    let settings = words(features).map(|feature| format!("features.{feature}=false"));
+    let settings = settings.chain(words("agents.enabled=false web_search=disabled"));
+    settings.chain([format!("mcp_servers={{{}}}", servers.join(","))]).flat_map(|setting| ["-c".to_owned(), setting])
 }
 
 fn read(reading: &mut Reading, event: &Value) {

@@ -108,7 +108,7 @@ impl fmt::Display for AgentKind {
 pub enum Role<'a> {
     /// It may write in its folder, inside its own sandbox.
     Worker,
-    /// It may only read, keeps no session, and takes no instructions, skills or hooks from its folder.
+    /// It has no tools, keeps no session, and takes no instructions, skills or hooks from its folder.
     Judge {
         /// The JSON Schema of its answer. Only Claude Code enforces it, so check the answer yourself.
         schema: &'a Value,

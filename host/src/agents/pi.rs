@@ -20,7 +20,7 @@ fn arguments(launch: &Launch<'_>, _: &Path) -> Vec<String> {
     let mut arguments: Vec<_> = words("--mode json").collect();
     if let Role::Judge { .. } = launch.role {
         arguments.extend(words("--no-session --no-approve --no-context-files --no-skills --no-mcp"));
-        arguments.extend(words("--tools read,grep,find,ls"));
+        arguments.extend(words("--no-tools"));
     }
     arguments.extend(launch.choices("--model", |effort| ["--thinking".into(), effort.into()]));
     arguments.extend(launch.resume.iter().flat_map(|session| ["--session".to_owned(), session.id.clone()]));

@@ -2,9 +2,14 @@
 //!
 //! The verifier takes both as traits, so a test or an embedding program can supply its own.
 
+mod command;
+mod judge;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use self::command::NativeCommands;
+pub use self::judge::{ChosenJudge, choose_judge};
 use crate::packet::SealedCommand;
 use crate::process::Stop;
 use crate::verdict::{Confinement, Evidence, Grants, Refusal};

@@ -1,10 +1,12 @@
 use std::collections::BTreeMap;
 use std::io;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
 use super::Home;
+use crate::verdict::Refusal;
 use crate::verdict::text::decode;
 
 /// The operator's `config.toml`. No packet or workspace has a say in it.
@@ -13,10 +15,28 @@ use crate::verdict::text::decode;
 pub struct Config {
     /// The judge to use when `--judge` names none.
     pub default_judge: Option<String>,
+    /// The `[commands]` table.
+    pub commands: CommandsConfig,
     /// The `[judge.NAME]` tables.
     pub judge: BTreeMap<String, JudgeConfig>,
     /// The `[workflow.NAME]` tables.
     pub workflow: BTreeMap<String, Workflow>,
+}
+
+/// The limits on one command. What is left out has its default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CommandsConfig {
+    /// The memory of all its processes and files.
+    pub memory_mib: Option<NonZeroU32>,
+    /// The files that it writes.
+    pub disk_mib: Option<NonZeroU32>,
+    /// What it prints.
+    pub output_mib: Option<NonZeroU32>,
+    /// Its processes and threads at one time.
+    pub processes: Option<NonZeroU32>,
+    /// Whether to use a copy of the workspace even where an overlay would work.
+    pub copy: bool,
 }
 
 /// How a judge is reached.
@@ -71,6 +91,12 @@ pub struct Workflow {
 pub struct ConfigError {
     path: PathBuf,
     problem: String,
+}
+
+impl From<ConfigError> for Refusal {
+    fn from(error: ConfigError) -> Self {
+        Self::unavailable(error.to_string(), "Correct that file")
+    }
 }
 
 impl Config {

@@ -9,7 +9,7 @@ mod stop;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use config::{Config, ConfigError, JudgeConfig, JudgeKind, Workflow};
+pub use config::{CommandsConfig, Config, ConfigError, JudgeConfig, JudgeKind, Workflow};
 pub use home::{Home, NoHome};
 pub use job::{Exit, Finished, Job};
 pub use stop::Stop;
@@ -17,9 +17,18 @@ pub use stop::Stop;
 /// The first program of that name on sealgate's own `PATH`. Relative entries are passed over,
 /// because they would let a workspace supply the program.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH")?;
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(|candidate| is_program(candidate))
+    programs(name).next()
+}
+
+/// Like [`find_program`], for a program that is trusted: one that the workspace supplies is passed over.
+pub fn find_program_outside(name: &str, root: &Path) -> Option<PathBuf> {
+    let outside = |path: &Path| path.canonicalize().is_ok_and(|real| !real.starts_with(root));
+    programs(name).find(|program| outside(program) && program.parent().is_some_and(outside))
+}
+
+fn programs(name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    folders.into_iter().filter(|folder| folder.is_absolute()).map(move |folder| folder.join(name)).filter(|path| is_program(path))
 }
 
 pub(crate) fn is_program(path: &Path) -> bool {

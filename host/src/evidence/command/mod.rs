@@ -1,0 +1,165 @@
+//! Runs sealed commands on a throwaway workspace, in the strongest confinement that will start.
+
+mod bubblewrap;
+mod copy;
+mod environment;
+mod meter;
+mod throwaway;
+mod toolchains;
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use cap_std::fs::Dir;
+
+use self::bubblewrap::{Bubblewrap, Ground, NotRun};
+use self::copy::Copy;
+use self::environment::Environment;
+use self::meter::Limits;
+use self::throwaway::Throwaway;
+use super::{CommandOutcome, Commands, Ending, Scene};
+use crate::packet::SealedCommand;
+use crate::process::{CommandsConfig, Config, ConfigError, Exit, Finished, Home, Job, is_program};
+use crate::verdict::text::decode;
+use crate::verdict::{Confinement, Refusal, RefusalKind};
+
+/// Runs commands on this machine. It does nothing until the first one.
+#[derive(Debug, Default)]
+pub struct NativeCommands {
+    home: Option<Home>,
+    config: OnceLock<Result<CommandsConfig, ConfigError>>,
+}
+
+impl NativeCommands {
+    /// With the limits in the operator's configuration, or the default ones if there is no home.
+    pub fn new(home: Option<&Home>) -> Self {
+        Self { home: home.cloned(), config: OnceLock::new() }
+    }
+
+    fn config(&self) -> Result<&CommandsConfig, Refusal> {
+        let load = || Ok(self.home.as_ref().map(Config::load).transpose()?.unwrap_or_default().commands);
+        Ok(self.config.get_or_init(load).as_ref().map_err(ConfigError::clone)?)
+    }
+}
+
+impl Commands for NativeCommands {
+    fn run(&self, command: &SealedCommand, scene: Scene<'_>) -> Result<CommandOutcome, Refusal> {
+        let config = self.config()?;
+        let own = self.home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]);
+        let private = own.chain(scene.private).filter_map(|path| path.canonicalize().ok()).collect();
+        let run = Run::new(command, scene, Limits::new(config), private)?;
+        let sandbox = match Bubblewrap::find(scene.view.root()) {
+            Ok(sandbox) => sandbox,
+            Err(missing) => return run.without_sandbox(missing),
+        };
+        if !config.copy && run.throwaway.suits_an_overlay() {
+            match sandbox.run(&run, Ground::Overlay) {
+                Ok(outcome) => return Ok(outcome),
+                Err(NotRun::Refused(refusal)) => return Err(refusal),
+                Err(NotRun::NoSandbox(_)) => {}
+            }
+        }
+        // Only a sandbox that holds nothing from the packet or the workspace shows that none can
+        // start. Otherwise either could get out of confinement by spoiling the set-up.
+        if let Err(unable) = sandbox.probe(scene.stop) {
+            return run.without_sandbox(unable);
+        }
+        let copy = Copy::of(scene.view.root(), &run.throwaway, scene.stop)?;
+        sandbox.run(&run, Ground::Copy(&copy)).map_err(|problem| match problem {
+            NotRun::Refused(refusal) => refusal,
+            NotRun::NoSandbox(cause) => Refusal::unavailable(
+                format!("the sandbox could not be set up: {cause}"),
+                "Check each --allow-path, and run `sealgate doctor`",
+            ),
+        })
+    }
+}
+
+/// One command, with all that each kind of confinement needs to know.
+struct Run<'a> {
+    command: &'a SealedCommand,
+    scene: Scene<'a>,
+    limits: Limits,
+    /// Canonical paths that must stay out of sight.
+    private: Vec<PathBuf>,
+    throwaway: Throwaway,
+}
+
+impl<'a> Run<'a> {
+    fn new(command: &'a SealedCommand, scene: Scene<'a>, limits: Limits, private: Vec<PathBuf>) -> Result<Self, Refusal> {
+        let mut words = command.argv.iter().chain(command.env.keys()).chain(command.env.values()).chain([&command.cwd]);
+        let leaves = |part| !matches!(part, Component::Normal(_) | Component::CurDir);
+        let problem = if command.argv.first().is_none_or(String::is_empty) {
+            Some("names no program")
+        } else if words.any(|word| word.contains('\0')) {
+            Some("holds a NUL character")
+        } else if command.env.keys().any(|name| name.is_empty() || name.contains('=')) {
+            Some("has a variable whose name is empty or holds `=`")
+        } else {
+            Path::new(&command.cwd).components().any(leaves).then_some("has a `cwd` outside the workspace")
+        };
+        if let Some(problem) = problem {
+            return Err(Refusal::new(RefusalKind::Invalid, format!("the command {problem}")));
+        }
+        let throwaway = Throwaway::plan(scene.view, &command.reports, &private)?;
+        Ok(Self { command, scene, limits, private, throwaway })
+    }
+
+    fn job<'b>(&self, program: &Path) -> Job<'b> {
+        Job::new(program).merged().output_limit(self.limits.output).timeout(self.scene.timeout).stop(self.scene.stop)
+    }
+
+    fn without_sandbox(&self, cause: Refusal) -> Result<CommandOutcome, Refusal> {
+        if !self.scene.grants.unconfined {
+            return Err(cause);
+        }
+        let copy = Copy::of(self.scene.view.root(), &self.throwaway, self.scene.stop)?;
+        let workspace = copy.open().map_err(unprepared)?;
+        self.throwaway.prepare(&workspace).map_err(unprepared)?;
+        let environment = Environment::unconfined(self, &copy);
+        let cwd = copy.root().join(&self.command.cwd);
+        let name = &self.command.argv[0];
+        let folders = if name.contains('/') { vec![PathBuf::new()] } else { environment.path() };
+        let mut candidates = folders.iter().map(|folder| cwd.join(folder).join(name));
+        let program = candidates.find(|path| is_program(path)).ok_or_else(|| self.cannot_start("there is no such program"))?;
+        let mut growth = copy.growth(self.limits.disk);
+        let job = self.job(&program).args(&self.command.argv[1..]).envs(&environment.variables).cwd(cwd);
+        let finished = job.watch(|_| growth.check()).run().map_err(|error| self.cannot_start(&error.to_string()))?;
+        self.outcome(finished, Some(&workspace), Confinement::Unconfined)
+    }
+
+    fn cannot_start(&self, cause: &str) -> Refusal {
+        let name = &self.command.argv[0];
+        let fix = if !self.scene.view.root().join(&self.command.cwd).is_dir() {
+            format!("The folder `{}` that `cwd` names is missing", self.command.cwd)
+        } else if let Some(folder) = crate::process::find_program(name).as_deref().and_then(Path::parent) {
+            format!("It is in {}: let commands read that folder, and what it needs, with --allow-path", folder.display())
+        } else {
+            "Install it, or put it on PATH; one outside the usual toolchain folders also needs --allow-path".to_owned()
+        };
+        Refusal::unavailable(format!("`{name}` cannot start: {cause}"), fix)
+    }
+
+    fn outcome(&self, finished: Finished, workspace: Option<&Dir>, tier: Confinement) -> Result<CommandOutcome, Refusal> {
+        let ending = match finished.exit {
+            Exit::Code(code) => Ending::Exited(code),
+            Exit::Signal(signal) => Ending::Signalled(signal),
+            Exit::TimedOut => Ending::TimedOut(self.scene.timeout),
+            Exit::OverLimit(limit) => Ending::OverLimit(limit),
+            Exit::Stopped => return Err(Refusal::broken("the command was interrupted")),
+        };
+        let reports = match (&ending, workspace) {
+            (Ending::Exited(_), Some(workspace)) => self.throwaway.reports(workspace)?,
+            _ => Vec::new(),
+        };
+        Ok(CommandOutcome { ending, output: decode(&finished.stdout).into_owned(), reports, confinement: Some(tier) })
+    }
+}
+
+fn unprepared(error: io::Error) -> Refusal {
+    Refusal::unavailable(
+        format!("a throwaway copy of the workspace could not be made: {error}"),
+        "Set TMPDIR to a folder with room for it",
+    )
+}
