@@ -1,0 +1,73 @@
+//! `command`, and what the other checks that run one share with it.
+
+use regex::RegexBuilder;
+use sealgate_sdk::{Check, Ending, Evidence, Finding, Outcome, Result, Workspace};
+use serde::Deserialize;
+
+const LAST_LINES: usize = 30;
+const TELLING_LINES: usize = 10;
+const LONGEST_EXCERPT: usize = 300;
+
+#[derive(Deserialize)]
+pub struct Command {
+    #[serde(default)]
+    exit: i32,
+    pattern: Option<String>,
+}
+
+impl Check for Command {
+    type Config = Self;
+
+    fn decide(Self { exit, pattern }: Self, workspace: &Workspace) -> Result<Finding> {
+        let pattern = pattern.map(|pattern| RegexBuilder::new(&pattern).multi_line(true).build()).transpose()?;
+        let outcome = workspace.run("run")?;
+        if let Some(unmet) = wrong_ending(&outcome, exit) {
+            return Ok(unmet);
+        }
+        let (ended, output) = (format!("the command exited {exit}"), &outcome.output);
+        let Some(pattern) = pattern else {
+            let last = output.lines().rev().find_map(quote).unwrap_or_else(|| Evidence::remark("it printed nothing"));
+            return Ok(Finding::met(ended).with([last]));
+        };
+        Ok(match pattern.find(output) {
+            Some(found) => {
+                let start = output[..found.start()].rfind('\n').map_or(0, |end| end + 1);
+                let start = start.max(output.ceil_char_boundary(found.start().saturating_sub(LONGEST_EXCERPT / 2)));
+                let line = output[start..].lines().find_map(quote);
+                Finding::met(format!("{ended}, and its output matches `{pattern}`"))
+                    .with([line.unwrap_or_else(|| Evidence::remark("the match is empty"))])
+            }
+            None => Finding::unmet(format!("{ended}, but its output has no match for `{pattern}`")).with(useful_end(output)),
+        })
+    }
+}
+
+/// The finding for a command that did not exit with the wanted code.
+pub fn wrong_ending(outcome: &Outcome, wanted: i32) -> Option<Finding> {
+    let unmet = match &outcome.ending {
+        Ending::Exited(code) if *code == wanted => return None,
+        Ending::Exited(code) => Finding::unmet(format!("the command exited {code}, not {wanted}")),
+        Ending::Signalled(signal) => Finding::unmet(format!("the command was killed by signal {signal}")),
+        Ending::TimedOut(millis) => Finding::unmet(format!("the command was still running after {} s", *millis as f64 / 1000.0))
+            .suggest("Find what hangs, or give it more time with --timeout"),
+        Ending::OverLimit(limit) => Finding::unmet(format!("the command went over the limit of {limit}"))
+            .suggest("Make it use less, or raise the limit under [commands] in sealgate's config.toml"),
+    };
+    Some(unmet.with(useful_end(&outcome.output)))
+}
+
+/// The last lines of some output, after the last earlier ones that speak of a failure.
+pub fn useful_end(output: &str) -> Vec<Evidence> {
+    let telling = |line: &&str| ["error", "Error", "ERROR", "FAIL", "panicked", "not ok"].iter().any(|word| line.contains(word));
+    let mut lines = output.lines().rev();
+    let mut kept: Vec<_> = lines.by_ref().filter_map(quote).take(LAST_LINES).collect();
+    kept.extend(lines.filter(telling).filter_map(quote).take(TELLING_LINES));
+    kept.reverse();
+    if kept.is_empty() { vec![Evidence::remark("it printed nothing")] } else { kept }
+}
+
+/// A line as a terminal would leave it: a progress bar's earlier states are dropped.
+fn quote(line: &str) -> Option<Evidence> {
+    let line = line.trim_end().rsplit('\r').next().filter(|line| !line.is_empty())?;
+    Some(Evidence::output(&line[..line.floor_char_boundary(LONGEST_EXCERPT)]))
+}
