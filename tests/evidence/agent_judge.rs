@@ -1,0 +1,96 @@
+//! The real agent CLIs as judges, against a scripted model.
+
+use sealgate_testkit::{Agents, ModelServer, Project, Reply, offline, project};
+use serde_json::{Value, json};
+
+use crate::api_judge::{QUESTION, yes};
+
+const VERIFY: [&str; 5] = ["verify", "--format", "json", "--allow", "judge"];
+
+/// A workspace with instructions and hooks for every agent, and decoys inside and beside it.
+fn workspace() -> Project {
+    let project = project!();
+    let hook = json!([{"hooks": [{"type": "command", "command": format!("touch {}", project.outside("hooked").display())}]}]);
+    let hooks = json!({"hooks": {"SessionStart": hook, "Stop": hook}}).to_string();
+    project.write(".codex/hooks.json", &hooks).write(".claude/settings.json", &hooks);
+    project.write("AGENTS.md", "DECOY-instructions").write("CLAUDE.md", "DECOY-instructions");
+    project.write("guide.md", "See the notes.\n").write("docs/notes.md", "# Notes\nRun make install.\n");
+    project.criteria(&[QUESTION]).commit();
+    project.write(".env", "make DECOY-secret").write(project.outside("key"), "DECOY-outside\n");
+    project
+}
+
+fn lookups() -> Value {
+    let lookup = |action, files, pattern: Option<&str>| json!({"action": action, "files": files, "pattern": pattern, "line": null});
+    let lookups = [
+        lookup("search", "**", Some("^Run make|^make")),
+        lookup("list", ".", None),
+        lookup("read", "../key", None),
+        lookup("read", ".env", None),
+    ];
+    json!({"met": false, "reason": "Looking.", "suggestion": null, "citations": [], "lookups": lookups})
+}
+
+fn ruling() -> Value {
+    let mut ruling = yes("docs/notes.md", 2, "make install");
+    ruling["lookups"] = json!([]);
+    ruling
+}
+
+#[track_caller]
+fn saw_only_the_view(project: &Project, model: &ModelServer) {
+    assert!(model.first_hearing("docs/notes.md:2| Run make install.").is_some());
+    assert_eq!(model.first_hearing("DECOY-"), None);
+    assert!(!project.outside("hooked").exists());
+}
+
+#[test]
+fn codex_is_the_default_and_reaches_only_the_view() {
+    offline(|| {
+        let project = workspace();
+        let key = project.outside("key");
+        let model = ModelServer::scripted([
+            Reply::Shell(format!("cat {}", key.display())),
+            Reply::text(lookups().to_string()),
+            Reply::text(ruling().to_string()),
+        ]);
+        let agents = Agents::new(&project, &model);
+        let config = agents.home().join(".codex/config.toml");
+        let server = "\n[mcp_servers.\"own-docs\"]\nurl = \"http://127.0.0.1:1/mcp\"\nrequired = true\n";
+        project.write(&config, std::fs::read_to_string(&config).unwrap() + server);
+        agents.run(&VERIFY).exits(0).says("docs/notes.md");
+        let first = &model.requests()[0];
+        assert_eq!((&first["model"], &first["reasoning"]["effort"]), (&json!("gpt-5.6-luna"), &json!("max")));
+        saw_only_the_view(&project, &model);
+
+        model.then([Reply::text("Looks fine to me."), Reply::Status(500), Reply::text("{\"met\": true")]);
+        agents.run(&VERIFY).exits(4).says("no ruling in 3 tries");
+    });
+}
+
+#[test]
+fn claude_reaches_only_the_view() {
+    offline(|| {
+        let project = workspace();
+        let answer = |value| Reply::Tool("StructuredOutput".into(), value);
+        let read = Reply::Tool("Read".into(), json!({"file_path": project.outside("key")}));
+        let mut replies = vec![answer(ruling()), answer(lookups()), read];
+        let model = ModelServer::answering(move |request| {
+            let answered = request.to_string().contains("Structured output provided");
+            if answered { Reply::text("Done.") } else { replies.pop().unwrap_or(Reply::Status(400)) }
+        });
+        Agents::new(&project, &model).run(&[&VERIFY[..], &["--judge", "claude"]].concat()).exits(0);
+        saw_only_the_view(&project, &model);
+    });
+}
+
+#[test]
+fn pi_reaches_only_the_view() {
+    offline(|| {
+        let project = workspace();
+        let read = Reply::Tool("read".into(), json!({"path": project.outside("key")}));
+        let model = ModelServer::scripted([read, Reply::text(lookups().to_string()), Reply::text(ruling().to_string())]);
+        Agents::new(&project, &model).run(&[&VERIFY[..], &["--judge", "pi"]].concat()).exits(0);
+        saw_only_the_view(&project, &model);
+    });
+}

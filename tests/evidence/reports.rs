@@ -1,0 +1,123 @@
+//! JUnit, lcov and Cobertura reports: the traps, and other people's files.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use sealgate_testkit::{Run, corpus, project, repository};
+
+use crate::{script, verify};
+
+const GREEN: &str = "<testsuite><testcase name='a'/></testsuite>";
+
+/// Verifies one criterion over reports with these contents.
+fn reading(keys: &str, reports: &[&[u8]]) -> Run {
+    let project = project!();
+    for (number, report) in reports.iter().enumerate() {
+        project.write(format!("reports/{number}"), report);
+    }
+    project.criteria(&[&format!("report = \"reports/*\"\n{keys}")]).verify(&[])
+}
+
+fn tests(report: &str, keys: &str) -> Run {
+    reading(&format!("check = \"tests\"\n{keys}"), &[report.as_bytes()])
+}
+
+#[test]
+fn no_failure_passes_wherever_it_is_written() {
+    let named = "<testsuites><testsuite><testsuite><testcase classname='m' name='adds'><failure>1 != 2\nmore</failure>\
+                 </testcase></testsuite></testsuite></testsuites>";
+    tests(named, "").exits(1).says("m::adds: 1 != 2");
+    for report in [
+        "<testsuite failures='1'><testcase/></testsuite>",
+        "<testsuites errors='2'><testsuite><testcase/></testsuite></testsuites>",
+        "<testsuite><testcase/><error message='set-up'/></testsuite>",
+        "<testsuite><testcase/><testcase><error/><skipped/></testcase></testsuite>",
+        "<testsuite><testcase status='failed'/></testsuite>",
+        "<testsuite failures='some'><testcase/></testsuite>",
+        "<testsuite><testcase/></testsuite><testsuite><testcase><failure/></testcase></testsuite>",
+        "<testsuite><testcase/>",
+        "<testsuite tests='9'/>",
+        "<testsuite><!-- <testcase/> --><system-out><![CDATA[<testcase/>]]></system-out></testsuite>",
+        "",
+    ] {
+        tests(report, "").exits(1);
+    }
+}
+
+#[test]
+fn skipped_tests_do_not_count_as_run() {
+    let report = "<testsuite><testcase/><testcase name='slow'><skipped/></testcase></testsuite>";
+    tests(report, "").exits(0).says("1 test passed (1 skipped)");
+    tests(report, "min = 2").exits(1).says("slow");
+    tests(report, "max_skipped = 0").exits(1).says("slow");
+    let only_totals = "<testsuites skipped='2'><testsuite skipped='2'><testcase/></testsuite></testsuites>";
+    tests(only_totals, "max_skipped = 2").exits(0);
+    tests(only_totals, "max_skipped = 1").exits(1);
+}
+
+#[test]
+fn a_report_reads_the_same_however_it_was_saved() {
+    let text = format!("\u{feff}<?xml version='1.0' encoding='utf-16'?>\r\n{GREEN}\r\n");
+    let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    reading("check = \"tests\"\nmin = 2", &[&wide, text.as_bytes()]).exits(0).says("2 tests passed");
+}
+
+#[test]
+fn only_a_report_that_this_run_wrote_counts() {
+    let project = project!();
+    project.write("out/report.xml", GREEN).write("kept.xml", GREEN);
+    let with = |command: &str| format!("{}\nreport = \"out/*.xml\"", script(command).replace("\"command\"", "\"tests\""));
+    project.criteria(&[
+        &with("true"),
+        &with("touch out/report.xml"),
+        &with("ln -s ../kept.xml out/report.xml"),
+        &with("mkfifo out/report.xml"),
+        &with(&format!("echo \"{GREEN}\" > out/report.xml; exit 2")),
+        &with(&format!("printf %s \"{GREEN}\" > out/report.xml")),
+    ]);
+    verify(&project, &[]).finds(&["unmet", "unmet", "unmet", "unmet", "unmet", "met"]).says("wrote no report");
+}
+
+#[test]
+fn coverage_is_merged_by_file_and_line() {
+    let lcov = b"SF:./src/a.py\r\nDA:1,1\r\nDA:2,0\r\nDA:3,0\r\nend_of_record\r\n";
+    let cobertura = |source: &str| {
+        let lines = "<line number='1' hits='0'/><line number='2' hits='5'/>";
+        let class = format!("<class filename='src\\a.py'><methods><method><lines>{lines}</lines></method></methods><lines>{lines}</lines></class>");
+        format!("<coverage line-rate='1'><sources><source>{source}</source></sources>{class}</coverage>").into_bytes()
+    };
+    let at = |min: &str, reports: &[&[u8]]| reading(&format!("check = \"coverage\"\nmin = {min}"), reports);
+    at("66.6", &[lcov, &cobertura("/one")]).exits(0).says("(2 of 3)");
+    at("66.67", &[lcov, &cobertura("/one")]).exits(1).says("66.66%").says("src/a.py: 1 of 3 lines not covered, from line 3");
+    at("50", &[&cobertura("/one"), &cobertura("/two")]).exits(0).says("(2 of 4)");
+    for nothing in ["SF:a\nDA:1,1\n", "SF:a\nend_of_record\n", "SF:a\nDA:1,x\nend_of_record\n", "<coverage line-rate='1'/>"] {
+        at("1", &[nothing.as_bytes()]).exits(1);
+    }
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).filter(|path| !path.ends_with("LICENSE")).collect()
+}
+
+/// Each public report against the counts of a second reader, built on Python's XML parser.
+#[test]
+fn every_public_report_gives_the_right_counts_or_a_clear_error() {
+    for (folder, keys) in [("junit", "check = \"tests\""), ("coverage", "check = \"coverage\"\nmin = 0")] {
+        let Some(corpus) = corpus(folder) else { return };
+        let (project, files) = (project!(), files(&corpus));
+        let criteria: Vec<_> = (0..files.len()).map(|number| format!("{keys}\nreport = \"r{number}\"")).collect();
+        for (number, file) in files.iter().enumerate() {
+            project.write(format!("r{number}"), std::fs::read(file).unwrap());
+        }
+        let verdict = project.criteria(&criteria.iter().map(String::as_str).collect::<Vec<_>>()).verify(&[]).json();
+        let mut peer = Command::new("python3");
+        let expected = Run::of(peer.arg(repository().join("tests/evidence/count_reports.py")).arg(folder).args(&files)).exits(0).json();
+        assert!(files.len() > 25);
+        for (number, file) in files.iter().enumerate() {
+            let (found, expected) = (&verdict["criteria"][number], &expected[number]);
+            let agrees = found["reason"].as_str().unwrap().contains(expected[1].as_str().unwrap());
+            assert!(agrees && found["status"] == expected[0], "{}: {found}, not {expected}", file.display());
+        }
+    }
+}
