@@ -10,7 +10,8 @@ const VERIFY: [&str; 5] = ["verify", "--format", "json", "--allow", "judge"];
 /// A workspace with instructions and hooks for every agent, and decoys inside and beside it.
 fn workspace() -> Project {
     let project = project!();
-    let hook = json!([{"hooks": [{"type": "command", "command": format!("touch {}", project.outside("hooked").display())}]}]);
+    let hook =
+        json!([{"hooks": [{"type": "command", "command": format!("touch {}", project.outside("hooked").display())}]}]);
     let hooks = json!({"hooks": {"SessionStart": hook, "Stop": hook}}).to_string();
     project.write(".codex/hooks.json", &hooks).write(".claude/settings.json", &hooks);
     project.write("AGENTS.md", "DECOY-instructions").write("CLAUDE.md", "DECOY-instructions");
@@ -89,7 +90,8 @@ fn pi_reaches_only_the_view() {
     offline(|| {
         let project = workspace();
         let read = Reply::Tool("read".into(), json!({"path": project.outside("key")}));
-        let model = ModelServer::scripted([read, Reply::text(lookups().to_string()), Reply::text(ruling().to_string())]);
+        let model =
+            ModelServer::scripted([read, Reply::text(lookups().to_string()), Reply::text(ruling().to_string())]);
         Agents::new(&project, &model).run(&[&VERIFY[..], &["--judge", "pi"]].concat()).exits(0);
         saw_only_the_view(&project, &model);
     });

@@ -27,7 +27,10 @@ fn error(status: u16, message: &str) -> (u16, String) {
 
 fn set_up(script: &[(u16, String)], settings: &str) -> (Project, Server) {
     let (project, server) = (project!(), Server::new(script));
-    project.write("guide.md", "# Guide\r\nRun make install.\r\n").write("other.md", "Not gathered.\n").criteria(&[QUESTION]);
+    project
+        .write("guide.md", "# Guide\r\nRun make install.\r\n")
+        .write("other.md", "Not gathered.\n")
+        .criteria(&[QUESTION]);
     let judge = format!("url = \"{}/v1\"\nmodel = \"m\"\nkey_env = \"JUDGE_PASS\"\n{settings}", server.url);
     configure(&project, &format!("default_judge = \"own\"\n[judge.own]\n{judge}"));
     (project, server)
@@ -47,7 +50,11 @@ fn a_yes_with_a_true_citation_is_met() {
     assert!(heard.head.starts_with("post /v1/chat/completions ") && heard.head.contains(&format!("bearer {KEY}")));
     assert_eq!(heard.body["model"], "larger:7b");
     let prompt = server.prompt(0);
-    assert!(prompt.contains("2| Run make install.\n") && prompt.contains("explain installing") && !prompt.contains("Not gathered"));
+    assert!(
+        prompt.contains("2| Run make install.\n")
+            && prompt.contains("explain installing")
+            && !prompt.contains("Not gathered")
+    );
 }
 
 #[test]
@@ -57,13 +64,21 @@ fn anthropics_api_is_spoken_too() {
     let (project, server) = set_up(&script, "kind = \"anthropic\"");
     ask(&project, &[]).exits(0);
     let head = &server.heard()[1].head;
-    assert!(head.starts_with("post /v1/messages ") && head.contains(&format!("x-api-key: {KEY}")) && head.contains("anthropic-version"));
+    assert!(
+        head.starts_with("post /v1/messages ")
+            && head.contains(&format!("x-api-key: {KEY}"))
+            && head.contains("anthropic-version")
+    );
 }
 
 #[test]
 fn a_no_is_unmet_with_its_suggestion() {
     let no = json!({"met": false, "reason": format!("Too thin. {KEY}"), "suggestion": "Name the compiler", "citations": [{"path": "nowhere"}]});
-    ask(&set_up(&[completion(no)], "").0, &[]).exits(1).says("Too thin").says("Name the compiler").never_says("nowhere");
+    ask(&set_up(&[completion(no)], "").0, &[])
+        .exits(1)
+        .says("Too thin")
+        .says("Name the compiler")
+        .never_says("nowhere");
 }
 
 #[test]
@@ -91,7 +106,8 @@ fn a_bad_reply_or_an_outage_fails_after_three_tries() {
 
 #[test]
 fn a_setback_that_passes_is_retried() {
-    let (project, server) = set_up(&[error(429, "Slow down"), completion(yes("guide.md", 2, "wrong")), completion(good())], "");
+    let (project, server) =
+        set_up(&[error(429, "Slow down"), completion(yes("guide.md", 2, "wrong")), completion(good())], "");
     ask(&project, &[]).exits(0);
     assert!(server.prompt(2).contains("refused: its quote is not in guide.md"));
 

@@ -56,7 +56,12 @@ fn decoy_keys_and_variables_are_out_of_reach() {
         project.git(&["init", "-q", "build/clone"]);
         project.git(&["-C", "build/clone", "remote", "add", "origin", "https://DECOY-nested@example.invalid/x"]);
         let run = |arguments: &[&str]| {
-            Run::of(verifier(project, arguments).env("HOME", &home).env_remove("CARGO_HOME").env("SOME_KEY", "DECOY-variable"))
+            Run::of(
+                verifier(project, arguments)
+                    .env("HOME", &home)
+                    .env_remove("CARGO_HOME")
+                    .env("SOME_KEY", "DECOY-variable"),
+            )
         };
         run(&[]).exits(0);
         // The same search finds what is granted.
@@ -86,7 +91,8 @@ fn a_granted_folder_can_be_read_and_not_written() {
     let tool = project.outside("kit/tool");
     executable(&project, &tool, &format!("#!/bin/sh\n! echo changed > {}\n", tool.display()));
     project.criteria(&["check = \"command\"\nrun = [\"tool\"]"]);
-    let run = |arguments: &[&str]| Run::of(verifier(&project, arguments).env("PATH", path_with(&project.outside("kit"))));
+    let run =
+        |arguments: &[&str]| Run::of(verifier(&project, arguments).env("PATH", path_with(&project.outside("kit"))));
     run(&[]).exits(3).says("--allow-path");
     run(&["--allow-path", "../kit"]).exits(0);
 }
@@ -95,14 +101,19 @@ fn a_granted_folder_can_be_read_and_not_written() {
 fn toolchains_from_uv_conda_nvm_and_a_tool_cache_need_no_flag() {
     let project = project!();
     let (home, cache) = (project.outside("user"), project.outside("cache"));
-    let folders = [".nvm/versions/node/v22.0.0/bin", "miniforge3/envs/work/bin", ".local/bin"].map(|folder| home.join(folder));
+    let folders =
+        [".nvm/versions/node/v22.0.0/bin", "miniforge3/envs/work/bin", ".local/bin"].map(|folder| home.join(folder));
     let uv = home.join(".local/share/uv/python/cpython-3.13/bin/from-uv");
-    for tool in [folders[0].join("from-nvm"), folders[1].join("from-conda"), uv.clone(), cache.join("go/bin/from-cache")] {
+    for tool in
+        [folders[0].join("from-nvm"), folders[1].join("from-conda"), uv.clone(), cache.join("go/bin/from-cache")]
+    {
         executable(&project, &tool, "#!/bin/sh\n");
     }
     project.write(home.join("miniforge3/envs/work/conda-meta/history"), "").link("../user/.local/bin/from-uv", uv);
     project.criteria(&[&script("from-nvm; from-conda; from-uv; from-cache")]);
-    let path = std::env::join_paths(folders.into_iter().chain([cache.join("go/bin"), "/usr/bin".into(), "/bin".into()])).unwrap();
+    let path =
+        std::env::join_paths(folders.into_iter().chain([cache.join("go/bin"), "/usr/bin".into(), "/bin".into()]))
+            .unwrap();
     let mut command = verifier(&project, &[]);
     Run::of(command.env("HOME", home).env_remove("NVM_DIR").env("RUNNER_TOOL_CACHE", cache).env("PATH", path)).exits(0);
 }
@@ -110,7 +121,9 @@ fn toolchains_from_uv_conda_nvm_and_a_tool_cache_need_no_flag() {
 #[test]
 fn cwd_env_exit_and_pattern_are_followed() {
     let project = project!();
-    let keys = |rest: &str| format!("{}\ncwd = \"sub\"\nenv = {{ WORD = \"$HOME x\" }}\n{rest}", script("cat here; echo \"$WORD\"; exit 3"));
+    let keys = |rest: &str| {
+        format!("{}\ncwd = \"sub\"\nenv = {{ WORD = \"$HOME x\" }}\n{rest}", script("cat here; echo \"$WORD\"; exit 3"))
+    };
     project.write("sub/here", "inside\r\n").criteria(&[
         &keys("exit = 3\npattern = '^inside$\\n^\\$HOME x$'"),
         &keys("exit = 3\npattern = 'absent'"),

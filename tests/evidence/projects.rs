@@ -12,7 +12,11 @@ const PYTHON_TESTS: &str = "import os\nfrom calc import add\n\ndef test_adds():\
 
 fn output(program: impl AsRef<std::ffi::OsStr>, arguments: &[&str], folder: &Path) -> String {
     let mut command = Command::new(program);
-    Run::of(command.args(arguments).current_dir(folder).env_remove("CARGO_TARGET_DIR")).exits(0).stdout.trim().to_owned()
+    Run::of(command.args(arguments).current_dir(folder).env_remove("CARGO_TARGET_DIR"))
+        .exits(0)
+        .stdout
+        .trim()
+        .to_owned()
 }
 
 /// A Python project in `py`, with a virtualenv of its own that is not activated.
@@ -40,7 +44,7 @@ fn three_projects(python: &str) -> Project {
         "const fs = require('fs');\nrequire('node:test')('makes a mess', () => {\n  fs.writeFileSync('made', '');\n  \
          fs.rmSync('data.txt');\n  fs.chmodSync('package.json', 0o400);\n});\n",
     );
-    project.run(&["init"]).exits(0).says("--allow command");
+    project.commit().run(&["init"]).exits(0).says("--allow command");
     project.commit();
     project
 }
@@ -97,7 +101,7 @@ fn they_pass_for_an_ordinary_user_too() {
 fn each_way_to_a_green_result_without_the_work_is_caught() {
     let project = project!();
     add_python(&project, "python3");
-    project.run(&["init"]).exits(0);
+    project.commit().run(&["init"]).exits(0);
     project.commit();
     let unmet_after = |change: &dyn Fn() -> &'static str| {
         project.write("py/calc.py", "def add(a, b):\n    return a - b\n");
@@ -123,7 +127,10 @@ fn each_way_to_a_green_result_without_the_work_is_caught() {
     let options = |options: &str| format!("[tool.pytest.ini_options]\naddopts = \"{options}\"\n");
     assert_eq!(write("py/pyproject.toml", &options("-k mess"), "pyproject.toml"), "runner-kept");
     assert_eq!(write("py/pyproject.toml", &options("--collect-only"), "0 tests ran"), "py-pytest runner-kept");
-    assert_eq!(write("py/tests/conftest.py", "def pytest_collection_modifyitems(items):\n    del items[0]\n", "conftest.py"), "runner-kept");
+    assert_eq!(
+        write("py/tests/conftest.py", "def pytest_collection_modifyitems(items):\n    del items[0]\n", "conftest.py"),
+        "runner-kept"
+    );
     assert_eq!(write("py/.gitignore", "*.py\n", ".gitignore"), "py-pytest ignore-files-kept");
     let stale = unmet_after(&|| {
         project.write("py/calc.py", "import os\nos._exit(0)\n");
@@ -142,7 +149,8 @@ fn pytest_coverage_is_read_in_both_formats_from_an_activated_virtualenv() {
     project.write("calc.py", "def add(a, b):\n    return a + b\n\ndef unused():\n    return 0\n");
     project.write("test_calc.py", "from calc import add\ndef test_adds():\n    assert add(1, 2) == 3\n");
     let run = r#"run = ["pytest", "--cov=calc", "--cov-report=xml", "--cov-report=lcov"]"#;
-    let coverage = |min| format!("check = \"coverage\"\n{run}\nreport = [\"coverage.xml\", \"coverage.lcov\"]\nmin = {min}");
+    let coverage =
+        |min| format!("check = \"coverage\"\n{run}\nreport = [\"coverage.xml\", \"coverage.lcov\"]\nmin = {min}");
     project.criteria(&[&coverage(75), &coverage(76)]);
     let path = crate::path_with(&tools().join("pytest/bin"));
     Run::of(verifier(&project, &[]).env("PATH", path)).finds(&["met", "unmet"]).says("(3 of 4)");
@@ -151,7 +159,9 @@ fn pytest_coverage_is_read_in_both_formats_from_an_activated_virtualenv() {
 #[test]
 fn a_cargo_run_of_zero_tests_is_unmet() {
     let project = project!();
-    project.write("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n[lib]\ndoctest = false\n").write("src/lib.rs", "");
+    project
+        .write("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n[lib]\ndoctest = false\n")
+        .write("src/lib.rs", "");
     project.run(&["init"]).exits(0);
     verify(&project, &[]).exits(1).says("0 passed");
 }

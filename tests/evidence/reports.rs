@@ -66,7 +66,8 @@ fn a_report_reads_the_same_however_it_was_saved() {
 fn only_a_report_that_this_run_wrote_counts() {
     let project = project!();
     project.write("out/report.xml", GREEN).write("kept.xml", GREEN);
-    let with = |command: &str| format!("{}\nreport = \"out/*.xml\"", script(command).replace("\"command\"", "\"tests\""));
+    let with =
+        |command: &str| format!("{}\nreport = \"out/*.xml\"", script(command).replace("\"command\"", "\"tests\""));
     project.criteria(&[
         &with("true"),
         &with("touch out/report.xml"),
@@ -83,21 +84,31 @@ fn coverage_is_merged_by_file_and_line() {
     let lcov = b"SF:./src/a.py\r\nDA:1,1\r\nDA:2,0\r\nDA:3,0\r\nend_of_record\r\n";
     let cobertura = |source: &str| {
         let lines = "<line number='1' hits='0'/><line number='2' hits='5'/>";
-        let class = format!("<class filename='src\\a.py'><methods><method><lines>{lines}</lines></method></methods><lines>{lines}</lines></class>");
+        let class = format!(
+            "<class filename='src\\a.py'><methods><method><lines>{lines}</lines></method></methods><lines>{lines}</lines></class>"
+        );
         format!("<coverage line-rate='1'><sources><source>{source}</source></sources>{class}</coverage>").into_bytes()
     };
     let at = |min: &str, reports: &[&[u8]]| reading(&format!("check = \"coverage\"\nmin = {min}"), reports);
     at("66.6", &[lcov, &cobertura("/one")]).exits(0).says("(2 of 3)");
-    at("66.67", &[lcov, &cobertura("/one")]).exits(1).says("66.66%").says("src/a.py: 1 of 3 lines not covered, from line 3");
+    at("66.67", &[lcov, &cobertura("/one")])
+        .exits(1)
+        .says("66.66%")
+        .says("src/a.py: 1 of 3 lines not covered, from line 3");
     at("50", &[&cobertura("/one"), &cobertura("/two")]).exits(0).says("(2 of 4)");
-    for nothing in ["SF:a\nDA:1,1\n", "SF:a\nend_of_record\n", "SF:a\nDA:1,x\nend_of_record\n", "<coverage line-rate='1'/>"] {
+    for nothing in
+        ["SF:a\nDA:1,1\n", "SF:a\nend_of_record\n", "SF:a\nDA:1,x\nend_of_record\n", "<coverage line-rate='1'/>"]
+    {
         at("1", &[nothing.as_bytes()]).exits(1);
     }
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).filter(|path| !path.ends_with("LICENSE")).collect()
+    entries
+        .flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] })
+        .filter(|path| !path.ends_with("LICENSE"))
+        .collect()
 }
 
 /// Each public report against the counts of a second reader, built on Python's XML parser.
@@ -112,7 +123,9 @@ fn every_public_report_gives_the_right_counts_or_a_clear_error() {
         }
         let verdict = project.criteria(&criteria.iter().map(String::as_str).collect::<Vec<_>>()).verify(&[]).json();
         let mut peer = Command::new("python3");
-        let expected = Run::of(peer.arg(repository().join("tests/evidence/count_reports.py")).arg(folder).args(&files)).exits(0).json();
+        let expected = Run::of(peer.arg(repository().join("tests/evidence/count_reports.py")).arg(folder).args(&files))
+            .exits(0)
+            .json();
         assert!(files.len() > 25);
         for (number, file) in files.iter().enumerate() {
             let (found, expected) = (&verdict["criteria"][number], &expected[number]);

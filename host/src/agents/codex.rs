@@ -38,7 +38,8 @@ fn arguments(launch: &Launch<'_>, schema: &Path) -> Vec<String> {
 pub(crate) fn without_tools() -> impl Iterator<Item = String> {
     let features = "shell_tool unified_exec shell_snapshot view_image apps plugins multi_agent browser_use \
                     computer_use image_generation goals memories";
-    let folder = std::env::var_os("CODEX_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    let folder =
+        std::env::var_os("CODEX_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
     let config = folder.and_then(|folder| std::fs::read(folder.join("config.toml")).ok()).unwrap_or_default();
     let config: toml::Table = decode(&config).parse().unwrap_or_default();
     let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::keys);

@@ -14,7 +14,7 @@ use crate::packet::{Build, Packet, SealedCommand};
 use crate::process::{Config, Home, Stop};
 use crate::verdict::text::inert;
 use crate::verdict::{Confinement, Grants, Refusal};
-use crate::verify::{Request, Settings, Verifier};
+use crate::verify::Request;
 use crate::workspace::{View, ViewOptions};
 
 #[derive(Args)]
@@ -23,7 +23,7 @@ pub struct Doctor {
     #[arg(long, value_name = "NAME")]
     judge: Option<String>,
     /// How to report
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Style,
 }
 
@@ -65,7 +65,10 @@ impl Doctor {
         let mut checks = vec![
             Trial::new("packets", try_a_packet(&view)),
             Trial::new("state", try_the_state_folder(&home)),
-            Trial::new("config", Config::load(&home).map(|_| Config::path(&home).display().to_string()).map_err(Refusal::from)),
+            Trial::new(
+                "config",
+                Config::load(&home).map(|_| Config::path(&home).display().to_string()).map_err(Refusal::from),
+            ),
             Trial::new("commands", confinement.clone().map(describe)),
             Trial::new("judge", judge.title().map(|title| format!("{title}; no model was called"))),
         ];
@@ -75,8 +78,14 @@ impl Doctor {
         self.format.print(&Findings { confinement: confinement.ok(), checks }, |findings| {
             let width = findings.checks.iter().map(|trial| trial.name.len()).max().unwrap_or_default();
             let line = |trial: &Trial| {
-                let fix = trial.fix.as_deref().map(|fix| format!("\n    {:width$}  {}", "", inert(fix))).unwrap_or_default();
-                format!("{}  {:width$}  {}{fix}\n", if trial.works { "ok" } else { "no" }, trial.name, inert(&trial.detail))
+                let fix =
+                    trial.fix.as_deref().map(|fix| format!("\n    {:width$}  {}", "", inert(fix))).unwrap_or_default();
+                format!(
+                    "{}  {:width$}  {}{fix}\n",
+                    if trial.works { "ok" } else { "no" },
+                    trial.name,
+                    inert(&trial.detail)
+                )
             };
             findings.checks.iter().map(line).collect()
         })?;
@@ -88,7 +97,7 @@ fn try_a_packet(view: &View) -> Result<String, Refusal> {
     let broken = |error: &dyn std::error::Error| Refusal::broken(error.to_string());
     let source = "goal = \"Probe\"\n[[criterion]]\nid = \"probe\"\ncheck = \"exists\"\nfiles = \"probe\"\n";
     let packet = Packet::from_source(source, view.root(), Build::Never).map_err(|error| broken(&error))?;
-    let verifier = Verifier::new(Settings { home: None, compiler: std::env::current_exe().map_err(|error| broken(&error))? });
+    let verifier = super::verify::verifier(false).map_err(|error| broken(&error))?;
     let verified = verifier.verify(&packet, &Request::new(view.root())).map_err(|error| broken(&error))?;
     match verified.verdict.criteria.iter().find(|finding| finding.status != crate::verdict::Status::Met) {
         None => Ok("a packet ran in the WebAssembly sandbox".to_owned()),

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::Failure;
 use super::options::Style;
+use super::runners::Criteria;
 use crate::packet::MANIFEST;
 use crate::verdict::text::inert;
 use crate::workspace::{Selection, View, ViewOptions};
@@ -23,7 +24,17 @@ pub struct Init {
 
 impl Init {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let manifest = starter(&View::open(&self.root, ViewOptions::default())?)?;
+        let view = View::open(&self.root, ViewOptions::default())?;
+        let (mut manifest, mut next) = (starter(&view)?, String::from("sealgate verify"));
+        let tests = Criteria::find(&view)?;
+        if !tests.running.is_empty() {
+            manifest += &tests.running;
+            next += " --allow command";
+            if view.root().ancestors().any(|folder| folder.join(".git").exists()) {
+                manifest += &tests.protecting;
+                next += " --base HEAD";
+            }
+        }
         let path = self.root.join(MANIFEST);
         let shown = path.strip_prefix(".").unwrap_or(&path).display().to_string();
         std::fs::File::create_new(&path).and_then(|mut file| file.write_all(manifest.as_bytes())).map_err(|error| {
@@ -34,7 +45,8 @@ impl Init {
                 format!("{shown} cannot be written: {error}")
             })
         })?;
-        self.format.print(&json!({ "file": shown }), |_| format!("Wrote {}. Run `sealgate verify`.", inert(&shown)))?;
+        self.format
+            .print(&json!({ "file": shown, "next": next }), |_| format!("Wrote {}. Run `{next}`.", inert(&shown)))?;
         Ok(ExitCode::SUCCESS)
     }
 }

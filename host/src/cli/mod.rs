@@ -1,6 +1,7 @@
 //! The command line: one file for each command, each a thin caller of the library.
 
 mod dashboard;
+mod doctor;
 mod failure;
 mod goal;
 mod hook;
@@ -13,6 +14,7 @@ mod outputs;
 mod progress;
 mod receipt;
 mod reference;
+mod runners;
 mod seal;
 mod test;
 mod verify;
@@ -48,6 +50,8 @@ enum Command {
     /// Make a signing key, or check a signed receipt
     #[command(subcommand)]
     Receipt(receipt::Command),
+    /// Try the sandbox, and report what this machine can do
+    Doctor(doctor::Doctor),
     /// Print the JSON Schema of sealgate.toml, or of the verdict
     Schema(reference::Schema),
     /// Print a completion script for a shell
@@ -76,6 +80,7 @@ impl Command {
             Self::New(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Receipt(command) => command.run(),
+            Self::Doctor(command) => command.run(),
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

@@ -37,7 +37,11 @@ const KINDS: [Kind; 5] = [
         manifests: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"],
         runner: python,
         tests: &["**/tests/**", "test_*.py", "*_test.py"],
-        settings: &["**/{pyproject.toml,setup.cfg,tox.ini,conftest.py}", "**/{,.}pytest.{ini,toml}", "**/{pytest,unittest}.py"],
+        settings: &[
+            "**/{pyproject.toml,setup.cfg,tox.ini,conftest.py}",
+            "**/{,.}pytest.{ini,toml}",
+            "**/{pytest,unittest}.py",
+        ],
         skips: ("*.py", r"\b(mark\.(skip|xfail)|pytest\.(skip|xfail)|unittest\.(skip|expectedFailure))"),
     },
     Kind {
@@ -123,14 +127,17 @@ fn python(folder: &Folder<'_>) -> Option<Runner> {
     let tests: Vec<_> = folder.files().filter(is_test).take(50).collect();
     let first = tests.first()?;
     let mut sources = tests.iter().copied().chain(KINDS[1].manifests.iter().copied()).map(|path| folder.text(path));
-    let wants_pytest = sources.any(|text| text.contains("pytest") || text.lines().any(|line| line.starts_with("def test")));
+    let wants_pytest =
+        sources.any(|text| text.contains("pytest") || text.lines().any(|line| line.starts_with("def test")));
     if wants_pytest || !folder.text(first).contains("unittest") {
         let runner = Runner::new("pytest", &format!("python3 -m pytest --junitxml={REPORT}"), Proof::Report(REPORT));
         return Some(Runner { covers_members: true, ..runner });
     }
     let mut runner = Runner::saying("unittest", "python3 -m unittest discover", r"^Ran [1-9]\d* tests?");
     // Discovery enters only packages.
-    if let Some((top, _)) = first.split_once('/').filter(|(top, _)| !folder.files().any(|path| path == format!("{top}/__init__.py"))) {
+    if let Some((top, _)) =
+        first.split_once('/').filter(|(top, _)| !folder.files().any(|path| path == format!("{top}/__init__.py")))
+    {
         runner.argv.extend(["-s".to_owned(), top.to_owned()]);
     }
     Some(runner)
@@ -142,7 +149,8 @@ fn node(folder: &Folder<'_>) -> Option<Runner> {
     // Further arguments reach only the last command of a script.
     let last = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
     let uses = |word| last.split_whitespace().any(|used| used == word);
-    let reporting = |options: &str| Runner::new("npm", &format!("npm test -- {options}{REPORT}"), Proof::Report(REPORT));
+    let reporting =
+        |options: &str| Runner::new("npm", &format!("npm test -- {options}{REPORT}"), Proof::Report(REPORT));
     let runner = if uses("jest") {
         Runner::saying("npm", "npm test", r"^Tests:.* [1-9]\d* passed")
     } else if last.contains("reporter") {
@@ -162,7 +170,8 @@ fn node(folder: &Folder<'_>) -> Option<Runner> {
 }
 
 fn maven(_: &Folder<'_>) -> Option<Runner> {
-    let runner = Runner::new("maven", "mvn --batch-mode --offline test", Proof::Report("**/surefire-reports/TEST-*.xml"));
+    let runner =
+        Runner::new("maven", "mvn --batch-mode --offline test", Proof::Report("**/surefire-reports/TEST-*.xml"));
     Some(Runner { covers_members: true, ..runner })
 }
 
@@ -184,13 +193,16 @@ impl Criteria {
             let folder_of = |path: &'_ String| path.rfind('/').map_or(0, |slash| slash + 1);
             let manifests = paths.iter().map(|path| path.split_at(folder_of(path)));
             let folders = manifests.filter(|(_, name)| kind.manifests.contains(name)).map(|(prefix, _)| prefix);
-            let mut folders: BTreeSet<_> = folders.filter(|prefix| !prefix.split('/').any(|name| NOT_OURS.contains(&name))).collect();
+            let mut folders: BTreeSet<_> =
+                folders.filter(|prefix| !prefix.split('/').any(|name| NOT_OURS.contains(&name))).collect();
             // Python needs no manifest.
             folders.extend((folders.is_empty() && kind.manifests.contains(&"setup.py")).then_some(""));
             let (before, mut covered) = (criteria.ids.len(), Vec::new());
             for prefix in folders {
                 let is_covered = covered.iter().any(|above| prefix.starts_with(above));
-                if let Some(runner) = (!is_covered).then(|| (kind.runner)(&Folder { view, paths: &paths, prefix })).flatten() {
+                if let Some(runner) =
+                    (!is_covered).then(|| (kind.runner)(&Folder { view, paths: &paths, prefix })).flatten()
+                {
                     covered.extend(runner.covers_members.then_some(prefix));
                     criteria.run(prefix, runner);
                 }
@@ -198,7 +210,9 @@ impl Criteria {
             used.extend((criteria.ids.len() > before).then_some(kind));
         }
         let makefile = Folder { view, paths: &paths, prefix: "" }.text("Makefile");
-        let target = ["test", "check"].into_iter().find(|name| makefile.lines().any(|line| line.starts_with(&format!("{name}:"))));
+        let target = ["test", "check"]
+            .into_iter()
+            .find(|name| makefile.lines().any(|line| line.starts_with(&format!("{name}:"))));
         if let Some(target) = target.filter(|_| used.is_empty()) {
             criteria.run("", Runner::new("make", &format!("make {target}"), Proof::ExitCode));
         }
@@ -216,10 +230,16 @@ impl Criteria {
         let cwd = prefix.trim_end_matches('/');
         let mut keys = vec![("run", Value::from(runner.argv))];
         keys.extend((!cwd.is_empty()).then(|| ("cwd", cwd.into())));
-        keys.extend(runner.env.map(|(name, value)| ("env", Value::Table([(name.to_owned(), value.into())].into_iter().collect()))));
+        keys.extend(
+            runner
+                .env
+                .map(|(name, value)| ("env", Value::Table([(name.to_owned(), value.into())].into_iter().collect()))),
+        );
         let check = if matches!(runner.proof, Proof::Report(_)) { "tests" } else { "command" };
         match runner.proof {
-            Proof::Report(report) => keys.push(("report", format!("{}{report}", &Selection::escape(prefix)[1..]).into())),
+            Proof::Report(report) => {
+                keys.push(("report", format!("{}{report}", &Selection::escape(prefix)[1..]).into()))
+            }
             Proof::Output(pattern) => keys.push(("pattern", pattern.into())),
             Proof::ExitCode => {}
         }
@@ -237,16 +257,19 @@ impl Criteria {
         let usual = kinds.is_empty().then_some("**/{test,tests}/**");
         let mut tests = files(kinds.iter().flat_map(|kind| kind.tests).copied().chain(usual).collect());
         tests.push(("allow_added", true.into()));
-        self.protecting += &table("tests-kept", "Tests may be added, and none is edited or removed", "unchanged", tests);
+        self.protecting +=
+            &table("tests-kept", "Tests may be added, and none is edited or removed", "unchanged", tests);
         if !kinds.is_empty() {
             let mut skips = files(kinds.iter().map(|kind| kind.skips.0).collect());
             skips.push(("pattern", kinds.iter().map(|kind| kind.skips.1).collect::<Vec<_>>().join("|").into()));
             self.protecting += &table("no-new-skips", "No further test is switched off", "no-new", skips);
         }
-        let settings = files(kinds.iter().flat_map(|kind| kind.settings).copied().chain(makefile.then_some("Makefile")).collect());
+        let settings =
+            files(kinds.iter().flat_map(|kind| kind.settings).copied().chain(makefile.then_some("Makefile")).collect());
         self.protecting += "\n# If the work may add a dependency, take its manifest out of this list.";
         self.protecting += &table("runner-kept", "The test runners' configuration is as it was", "unchanged", settings);
-        self.protecting += &table("ignore-files-kept", "The ignore rules are as they were", "unchanged", files(vec!["**/.gitignore"]));
+        self.protecting +=
+            &table("ignore-files-kept", "The ignore rules are as they were", "unchanged", files(vec!["**/.gitignore"]));
     }
 }
 

@@ -1,6 +1,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -9,6 +10,7 @@ use super::Failure;
 use super::options::{GrantFlags, duration};
 use super::outputs::OutputFlags;
 use super::progress::Spinner;
+use crate::evidence::{NativeCommands, choose_judge};
 use crate::packet::{Build, MANIFEST, Packet, PacketError};
 use crate::process::Home;
 use crate::report::Places;
@@ -34,6 +36,9 @@ pub struct Verify {
     /// The time for each guest (60s), and for each command or judge (30m)
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
+    /// The judge, as NAME or NAME:MODEL [default: codex, or another installed agent]
+    #[arg(long, value_name = "NAME")]
+    judge: Option<String>,
     /// Neither read nor write the cache
     #[arg(long)]
     no_cache: bool,
@@ -70,6 +75,8 @@ impl Verify {
             base: self.base.map_or(Base::None, Base::Git),
             timeout: self.timeout,
             private: home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]).cloned().collect(),
+            commands: Some(Arc::new(NativeCommands::new(home.as_ref()))),
+            judge: Some(Arc::new(choose_judge(home.as_ref(), self.judge.as_deref()))),
             trace: self.trace,
             progress: spinner.as_ref().map(Spinner::on_progress),
             ..Request::new(&self.root)

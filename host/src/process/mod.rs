@@ -28,7 +28,11 @@ pub fn find_program_outside(name: &str, root: &Path) -> Option<PathBuf> {
 
 fn programs(name: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    folders.into_iter().filter(|folder| folder.is_absolute()).map(move |folder| folder.join(name)).filter(|path| is_program(path))
+    folders
+        .into_iter()
+        .filter(|folder| folder.is_absolute())
+        .map(move |folder| folder.join(name))
+        .filter(|path| is_program(path))
 }
 
 pub(crate) fn is_program(path: &Path) -> bool {

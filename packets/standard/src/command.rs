@@ -37,7 +37,9 @@ impl Check for Command {
                 Finding::met(format!("{ended}, and its output matches `{pattern}`"))
                     .with([line.unwrap_or_else(|| Evidence::remark("the match is empty"))])
             }
-            None => Finding::unmet(format!("{ended}, but its output has no match for `{pattern}`")).with(useful_end(output)),
+            None => {
+                Finding::unmet(format!("{ended}, but its output has no match for `{pattern}`")).with(useful_end(output))
+            }
         })
     }
 }
@@ -48,8 +50,10 @@ pub fn wrong_ending(outcome: &Outcome, wanted: i32) -> Option<Finding> {
         Ending::Exited(code) if *code == wanted => return None,
         Ending::Exited(code) => Finding::unmet(format!("the command exited {code}, not {wanted}")),
         Ending::Signalled(signal) => Finding::unmet(format!("the command was killed by signal {signal}")),
-        Ending::TimedOut(millis) => Finding::unmet(format!("the command was still running after {} s", *millis as f64 / 1000.0))
-            .suggest("Find what hangs, or give it more time with --timeout"),
+        Ending::TimedOut(millis) => {
+            Finding::unmet(format!("the command was still running after {} s", *millis as f64 / 1000.0))
+                .suggest("Find what hangs, or give it more time with --timeout")
+        }
         Ending::OverLimit(limit) => Finding::unmet(format!("the command went over the limit of {limit}"))
             .suggest("Make it use less, or raise the limit under [commands] in sealgate's config.toml"),
     };
@@ -58,7 +62,8 @@ pub fn wrong_ending(outcome: &Outcome, wanted: i32) -> Option<Finding> {
 
 /// The last lines of some output, after the last earlier ones that speak of a failure.
 pub fn useful_end(output: &str) -> Vec<Evidence> {
-    let telling = |line: &&str| ["error", "Error", "ERROR", "FAIL", "panicked", "not ok"].iter().any(|word| line.contains(word));
+    let telling =
+        |line: &&str| ["error", "Error", "ERROR", "FAIL", "panicked", "not ok"].iter().any(|word| line.contains(word));
     let mut lines = output.lines().rev();
     let mut kept: Vec<_> = lines.by_ref().filter_map(quote).take(LAST_LINES).collect();
     kept.extend(lines.filter(telling).filter_map(quote).take(TELLING_LINES));

@@ -1,12 +1,15 @@
 //! The standard checks: an ordinary guest, with no privilege that another lacks.
 
 mod changes;
+mod command;
 mod common;
 pub mod document;
+mod judge;
 mod links;
 mod measures;
 mod names;
 mod patterns;
+mod report;
 mod schema;
 mod value;
 
@@ -24,4 +27,8 @@ sealgate_sdk::export_check! {
     "unchanged" => changes::Unchanged,
     "only-changed" => changes::OnlyChanged,
     "no-new" => changes::NoNew,
+    "command" => command::Command,
+    "tests" => report::Tests,
+    "coverage" => report::Coverage,
+    "judge" => judge::Judge,
 }

@@ -19,11 +19,11 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use serde_json::Value;
 
+use super::Run;
 use super::copy::Copy;
 use super::environment::Environment;
 use super::meter::Meter;
 use super::toolchains::{self, Mount};
-use super::Run;
 use crate::evidence::CommandOutcome;
 use crate::process::{Exit, Job, Stop, find_program_outside};
 use crate::verdict::text::decode;

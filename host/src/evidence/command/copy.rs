@@ -68,7 +68,7 @@ impl Copy {
                     return Err(io::ErrorKind::Interrupted.into());
                 }
                 let entry = entry?;
- let from = path.join(entry.file_name());
+                let from = path.join(entry.file_name());
                 if throwaway.hides(&from) || original.join(&from) == self.folder.path() {
                     continue;
                 }

@@ -59,7 +59,8 @@ impl Meter {
         let mut scratch: Vec<_> = places.filter_map(|path| open(path).ok()).chain([workspace.try_clone()?]).collect();
         let mut seen = Vec::new();
         scratch.retain(|folder| {
-            let capped = rustix::fs::fstatvfs(folder).is_ok_and(|fs| (fs.f_blocks * fs.f_frsize).abs_diff(limits.disk) < 1 << 16);
+            let capped = rustix::fs::fstatvfs(folder)
+                .is_ok_and(|fs| (fs.f_blocks * fs.f_frsize).abs_diff(limits.disk) < 1 << 16);
             let device = rustix::fs::fstat(folder).ok().map(|stat| stat.st_dev);
             let fresh = !seen.contains(&device);
             seen.push(device);
@@ -88,7 +89,8 @@ impl Meter {
                 return Some(format!("{} processes and threads", self.limits.processes));
             }
         }
-        self.exhausted().or_else(|| (memory > self.limits.memory).then(|| format!("{} of memory", size(self.limits.memory))))
+        self.exhausted()
+            .or_else(|| (memory > self.limits.memory).then(|| format!("{} of memory", size(self.limits.memory))))
     }
 
     /// The limit on writing, if that is used up. It still answers once the sandbox is gone.

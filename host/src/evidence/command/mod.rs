@@ -87,7 +87,12 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(command: &'a SealedCommand, scene: Scene<'a>, limits: Limits, private: Vec<PathBuf>) -> Result<Self, Refusal> {
+    fn new(
+        command: &'a SealedCommand,
+        scene: Scene<'a>,
+        limits: Limits,
+        private: Vec<PathBuf>,
+    ) -> Result<Self, Refusal> {
         let mut words = command.argv.iter().chain(command.env.keys()).chain(command.env.values()).chain([&command.cwd]);
         let leaves = |part| !matches!(part, Component::Normal(_) | Component::CurDir);
         let problem = if command.argv.first().is_none_or(String::is_empty) {
@@ -122,7 +127,8 @@ impl<'a> Run<'a> {
         let name = &self.command.argv[0];
         let folders = if name.contains('/') { vec![PathBuf::new()] } else { environment.path() };
         let mut candidates = folders.iter().map(|folder| cwd.join(folder).join(name));
-        let program = candidates.find(|path| is_program(path)).ok_or_else(|| self.cannot_start("there is no such program"))?;
+        let program =
+            candidates.find(|path| is_program(path)).ok_or_else(|| self.cannot_start("there is no such program"))?;
         let mut growth = copy.growth(self.limits.disk);
         let job = self.job(&program).args(&self.command.argv[1..]).envs(&environment.variables).cwd(cwd);
         let finished = job.watch(|_| growth.check()).run().map_err(|error| self.cannot_start(&error.to_string()))?;
@@ -134,14 +140,22 @@ impl<'a> Run<'a> {
         let fix = if !self.scene.view.root().join(&self.command.cwd).is_dir() {
             format!("The folder `{}` that `cwd` names is missing", self.command.cwd)
         } else if let Some(folder) = crate::process::find_program(name).as_deref().and_then(Path::parent) {
-            format!("It is in {}: let commands read that folder, and what it needs, with --allow-path", folder.display())
+            format!(
+                "It is in {}: let commands read that folder, and what it needs, with --allow-path",
+                folder.display()
+            )
         } else {
             "Install it, or put it on PATH; one outside the usual toolchain folders also needs --allow-path".to_owned()
         };
         Refusal::unavailable(format!("`{name}` cannot start: {cause}"), fix)
     }
 
-    fn outcome(&self, finished: Finished, workspace: Option<&Dir>, tier: Confinement) -> Result<CommandOutcome, Refusal> {
+    fn outcome(
+        &self,
+        finished: Finished,
+        workspace: Option<&Dir>,
+        tier: Confinement,
+    ) -> Result<CommandOutcome, Refusal> {
         let ending = match finished.exit {
             Exit::Code(code) => Ending::Exited(code),
             Exit::Signal(signal) => Ending::Signalled(signal),

@@ -10,8 +10,8 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 
 use crate::process::size;
-use crate::verdict::text::decode;
 use crate::verdict::Refusal;
+use crate::verdict::text::decode;
 use crate::workspace::{Selection, View, spell, unspell};
 
 const MOST_REPORT_BYTES: u64 = 128 << 20;
@@ -47,7 +47,9 @@ impl Throwaway {
         let mut folders: BTreeSet<_> = view.ignored().into_iter().chain([PathBuf::new()]).collect();
         let entries = view.list(&["**".to_owned()])?;
         let parents: BTreeSet<_> = entries.iter().filter_map(|entry| Some(entry.path.rsplit_once('/')?.0)).collect();
-        folders.extend(parents.into_iter().flat_map(|parent| unspell(parent).ancestors().map(Path::to_owned).collect::<Vec<_>>()));
+        folders.extend(
+            parents.into_iter().flat_map(|parent| unspell(parent).ancestors().map(Path::to_owned).collect::<Vec<_>>()),
+        );
 
         let us = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let (mut all_ours, mut git_folders) = (true, Vec::new());
@@ -94,7 +96,9 @@ impl Throwaway {
                 continue;
             }
             let mut content = Vec::new();
-            open_plain(workspace, &path).and_then(|file| file.take(room + 1).read_to_end(&mut content)).map_err(unreadable)?;
+            open_plain(workspace, &path)
+                .and_then(|file| file.take(room + 1).read_to_end(&mut content))
+                .map_err(unreadable)?;
             room = room.checked_sub(content.len() as u64).ok_or_else(|| {
                 Refusal::broken(format!("the command's reports are larger than {}", size(MOST_REPORT_BYTES)))
                     .suggest("Narrow `report`, or keep captured output out of the reports")
@@ -179,7 +183,8 @@ fn scrub_git(workspace: &Dir, folder: &Path) -> io::Result<()> {
                 }
                 git.remove_file(&name)?;
                 git.write(&name, harmless_settings(&decode(&config)))?;
-            } else if text.contains("config") || text.contains("credential") || matches!(&*text, "FETCH_HEAD" | "hooks") {
+            } else if text.contains("config") || text.contains("credential") || matches!(&*text, "FETCH_HEAD" | "hooks")
+            {
                 remove(&git, name.as_ref())?;
             }
         }

@@ -70,12 +70,16 @@ pub(super) fn mounts(run: &Run<'_>, environment: &Environment) -> BTreeMap<PathB
     let named = |variable| env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
     // These two are written to, and cargo's holds its token, also where it lies under /usr.
     let rust = ["CARGO_HOME", "RUSTUP_HOME"].into_iter().filter_map(named).filter(|folder| folder.is_dir());
-    mounts.extend(["/tmp".into(), "/var/tmp".into(), home.clone()].into_iter().chain(rust).map(|path| (path, Mount::Empty)));
+    mounts.extend(
+        ["/tmp".into(), "/var/tmp".into(), home.clone()].into_iter().chain(rust).map(|path| (path, Mount::Empty)),
+    );
 
     let mut wanted = beneath(Path::new("/"), SYSTEM);
     wanted.extend(beneath(Path::new("/etc"), IN_ETC).into_iter().chain(beneath(&home, IN_HOME)));
     let settings = fs::read_dir("/etc").into_iter().flatten().flatten();
-    wanted.extend(settings.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"java")).map(|entry| entry.path()));
+    wanted.extend(
+        settings.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"java")).map(|entry| entry.path()),
+    );
     for (variable, usual, parts) in TOOLCHAINS {
         let folder = named(variable).or_else(|| (!usual.is_empty()).then(|| home.join(usual)));
         wanted.extend(folder.iter().flat_map(|folder| beneath(folder, parts)));
@@ -107,7 +111,8 @@ pub(super) fn mounts(run: &Run<'_>, environment: &Environment) -> BTreeMap<PathB
         }
     }
 
-    let bound: Vec<_> = mounts.iter().filter(|(_, mount)| matches!(mount, Mount::ReadOnly)).map(|(path, _)| path.clone()).collect();
+    let bound: Vec<_> =
+        mounts.iter().filter(|(_, mount)| matches!(mount, Mount::ReadOnly)).map(|(path, _)| path.clone()).collect();
     for folder in bound {
         let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
         let private = run.private.iter().filter_map(|path| Some(folder.join(path.strip_prefix(&real).ok()?)));
@@ -140,14 +145,17 @@ fn shows(mounts: &BTreeMap<PathBuf, Mount>, path: &Path) -> bool {
 fn is_python(prefix: &Path) -> bool {
     let mut libraries = fs::read_dir(prefix.join("lib")).into_iter().flatten().flatten();
     prefix.join("bin/python3").exists()
-        && libraries.any(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python3") && entry.path().join("os.py").is_file())
+        && libraries.any(|entry| {
+            entry.file_name().as_encoded_bytes().starts_with(b"python3") && entry.path().join("os.py").is_file()
+        })
 }
 
 /// The installation behind a virtualenv. A workspace can write anything here, so it must really be one.
 fn base_python(virtualenv: &Path) -> Option<PathBuf> {
     let (folder, mut settings) = (Dir::open_ambient_dir(virtualenv, ambient_authority()).ok()?, String::new());
     open_plain(&folder, Path::new("pyvenv.cfg")).ok()?.take(1 << 16).read_to_string(&mut settings).ok()?;
-    let (_, programs) = settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home")?;
+    let (_, programs) =
+        settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home")?;
     let prefix = Path::new(programs.trim()).parent()?;
     (prefix.is_absolute() && !prefix.starts_with("/proc") && is_python(prefix)).then(|| prefix.to_owned())
 }

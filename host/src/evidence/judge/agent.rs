@@ -15,7 +15,8 @@ pub(super) struct Agent {
 
 impl Agent {
     pub fn new(kind: AgentKind, settings: &JudgeConfig) -> Result<Self, Refusal> {
-        kind.program().map_err(|error| Refusal::unavailable(error.to_string(), "Or pick another judge with --judge"))?;
+        kind.program()
+            .map_err(|error| Refusal::unavailable(error.to_string(), "Or pick another judge with --judge"))?;
         Ok(Self { kind, model: settings.model.clone(), effort: settings.effort.clone() })
     }
 }
@@ -29,7 +30,8 @@ impl Model for Agent {
             return Err(lasting(message, "Take the workspace's folders off PATH"));
         }
         let fix = "Set TMPDIR to a folder outside the workspace";
-        let empty = tempfile::tempdir().map_err(|error| lasting(format!("it has no folder to run in: {error}"), fix))?;
+        let empty =
+            tempfile::tempdir().map_err(|error| lasting(format!("it has no folder to run in: {error}"), fix))?;
         if empty.path().canonicalize().is_ok_and(|folder| folder.starts_with(root)) {
             return Err(lasting("it would run inside the workspace".to_owned(), fix));
         }

@@ -43,7 +43,8 @@ impl Api {
             Dialect::Openai => ("OPENAI", "https://api.openai.com/v1", "chat/completions", LUNA),
             Dialect::Anthropic => ("ANTHROPIC", "https://api.anthropic.com", "v1/messages", "claude-sonnet-5-6"),
         };
-        let variable = |name: &str| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let variable =
+            |name: &str| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let base = settings.url.clone().or_else(|| variable(&format!("{vendor}_BASE_URL")));
         // The vendor's key does not go to a server that the configuration names, unless that says so.
         let key_name = settings.key_env.clone().or_else(|| settings.url.is_none().then(|| format!("{vendor}_API_KEY")));
@@ -55,9 +56,15 @@ impl Api {
         }
         let base = base.as_deref().unwrap_or(host).trim_end_matches('/').trim_end_matches(route).trim_end_matches('/');
         let base = if dialect == Dialect::Anthropic { base.trim_end_matches("/v1") } else { base };
-        let address = format!("{base}/{route}").parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let address = format!("{base}/{route}")
+            .parse::<Uri>()
+            .ok()
+            .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let address = address.ok_or_else(|| {
-            Refusal::unavailable("the judge's address is not an http or https URL", "Write it as in http://localhost:8080/v1")
+            Refusal::unavailable(
+                "the judge's address is not an http or https URL",
+                "Write it as in http://localhost:8080/v1",
+            )
         })?;
         let model = settings.model.as_deref().unwrap_or(model).to_owned();
         Ok(Self { dialect, address, key, model, effort: settings.effort.clone() })
@@ -91,7 +98,8 @@ impl Api {
     /// Posts from another thread, so that a stop need not wait for the server.
     fn post(&self, body: &Value, scene: Scene<'_>) -> Result<Response, Setback> {
         let host = self.address.host().unwrap_or_default();
-        let local = host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+        let local =
+            host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
         // A redirect could carry the key and the evidence to another host.
         let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
         let config = config.timeout_connect(Some(Duration::from_secs(30))).timeout_global(Some(scene.timeout));
@@ -109,7 +117,8 @@ impl Api {
         std::thread::spawn(move || {
             sender.send(request.send(body).and_then(|mut response| {
                 let wait = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-                let body = response.body_mut().with_config().limit(LARGEST_RESPONSE).lossy_utf8(true).read_to_string()?;
+                let body =
+                    response.body_mut().with_config().limit(LARGEST_RESPONSE).lossy_utf8(true).read_to_string()?;
                 Ok(Response { status: response.status().as_u16(), retry_after: wait.map(Duration::from_secs), body })
             }))
         });
@@ -126,7 +135,8 @@ impl Api {
 
     fn read(&self, prompt: &str, body: &str) -> Result<String, Setback> {
         let passing = |cause: &str| Setback::Passing(cause.to_owned(), Some(Duration::ZERO));
-        let body: Value = serde_json::from_str(body).map_err(|error| passing(&format!("the response is not JSON: {error}")))?;
+        let body: Value =
+            serde_json::from_str(body).map_err(|error| passing(&format!("the response is not JSON: {error}")))?;
         let (text, ending): (String, _) = match self.dialect {
             Dialect::Openai => {
                 // Some local servers drop what does not fit, and say so only in their count.
@@ -156,7 +166,9 @@ impl Model for Api {
     fn answer(&self, prompt: &str, schema: &Value, scene: Scene<'_>) -> Result<String, Setback> {
         let mut response = self.post(&self.request(prompt, Some(schema)), scene)?;
         let has_any = |body: &str, phrases: &[&str]| phrases.iter().any(|phrase| body.to_lowercase().contains(phrase));
-        if matches!(response.status, 400 | 422) && has_any(&response.body, &["response_format", "json_schema", "output_config"]) {
+        if matches!(response.status, 400 | 422)
+            && has_any(&response.body, &["response_format", "json_schema", "output_config"])
+        {
             // The prompt describes the reply too, and it is checked here either way.
             response = self.post(&self.request(prompt, None), scene)?;
         }
@@ -170,9 +182,13 @@ impl Model for Api {
         Err(Setback::Lasting(match response.status {
             408 | 409 | 429 | 500.. => return Err(Setback::Passing(cause, response.retry_after)),
             // The body may quote a part of the key.
-            status @ (401 | 403) => Refusal::unavailable(format!("its key was refused with HTTP {status}"), "Check the key"),
+            status @ (401 | 403) => {
+                Refusal::unavailable(format!("its key was refused with HTTP {status}"), "Check the key")
+            }
             404 => Refusal::unavailable(cause, "Check the judge's `url` and `model`"),
-            status if status == 413 || has_any(&said, &["context", "too long"]) => Refusal::unavailable(cause, TOO_LARGE),
+            status if status == 413 || has_any(&said, &["context", "too long"]) => {
+                Refusal::unavailable(cause, TOO_LARGE)
+            }
             _ => Refusal::broken(cause),
         }))
     }

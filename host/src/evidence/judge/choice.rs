@@ -2,9 +2,9 @@
 
 use std::env;
 
+use super::Seat;
 use super::agent::Agent;
 use super::api::{Api, Dialect};
-use super::Seat;
 use crate::agents::AgentKind;
 use crate::process::{Config, Home, JudgeConfig, JudgeKind};
 use crate::verdict::Refusal;
@@ -69,7 +69,8 @@ fn seat(name: &str, kind: JudgeKind, mut settings: JudgeConfig) -> Result<Seat, 
 
 /// An agent may use any of these, and a provider's error may quote it.
 fn keys_in_environment() -> Vec<String> {
-    let variables = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let variables =
+        env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let is_key = |name: &str| ["_KEY", "_TOKEN", "_SECRET"].iter().any(|ending| name.ends_with(ending));
     variables.filter(|(name, value)| is_key(name) && value.len() >= 12).map(|(_, value)| value).collect()
 }

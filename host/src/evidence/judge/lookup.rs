@@ -36,7 +36,9 @@ pub(super) fn answer(lookups: &[Lookup], brief: &mut Brief<'_>, scene: Scene<'_>
         let subject = format!("{} {}", lookup.files, lookup.pattern.as_deref().unwrap_or_default());
         let title = format!("your lookup: {:?} {}", lookup.action, head(subject.trim_end(), 300));
         match lookup.run(scene) {
-            Ok((text, paths)) if brief.add(&title, &text).is_some() => paths.iter().for_each(|path| brief.mark_shown(path)),
+            Ok((text, paths)) if brief.add(&title, &text).is_some() => {
+                paths.iter().for_each(|path| brief.mark_shown(path))
+            }
             Ok(_) => brief.force(&title, "Not shown: there is no room left for it."),
             Err(refusal) if refusal.kind == RefusalKind::Unavailable => return Err(refusal),
             Err(refusal) => brief.force(&title, &format!("Refused: {}", head(&refusal.message, 300))),
@@ -68,10 +70,14 @@ impl Lookup {
                 let withheld: Vec<_> = scene.view.list(&globs)?.into_iter().filter(|entry| entry.withheld).collect();
                 globs.extend(withheld.iter().map(|entry| format!("!{}", Selection::escape(&entry.path))));
                 let pattern = self.pattern.clone().unwrap_or_default();
-                let query = Query { files: globs, pattern, tally: Tally::Lines, limit: MOST_LINES as u32, per_file: false };
+                let query =
+                    Query { files: globs, pattern, tally: Tally::Lines, limit: MOST_LINES as u32, per_file: false };
                 let found = scene.view.search(&query, scene.stop)?;
                 let (shown, count, files, closed) = (found.hits.len(), found.count, found.files, withheld.len());
-                let _ = writeln!(text, "The first {shown} of {count} matching lines in {files} files; {closed} more files are withheld:");
+                let _ = writeln!(
+                    text,
+                    "The first {shown} of {count} matching lines in {files} files; {closed} more files are withheld:"
+                );
                 for hit in &found.hits {
                     let _ = writeln!(text, "{}:{}| {}", inert(&hit.path), hit.line, hit.excerpt);
                 }

@@ -68,7 +68,10 @@ enum Setback {
 
 impl ChosenJudge {
     fn seat(&self) -> Result<&Seat, Refusal> {
-        self.found.get_or_init(|| choice::choose(self.home.as_ref(), self.name.as_deref())).as_ref().map_err(Refusal::clone)
+        self.found
+            .get_or_init(|| choice::choose(self.home.as_ref(), self.name.as_deref()))
+            .as_ref()
+            .map_err(Refusal::clone)
     }
 
     /// Its name and model, found out without a model call.
@@ -84,7 +87,8 @@ impl Judge for ChosenJudge {
 
     fn rule(&self, case: Case<'_>, scene: Scene<'_>) -> Result<Ruling, Refusal> {
         let seat = self.seat()?;
-        let stop = Instant::now().checked_add(scene.timeout).map_or_else(|| scene.stop.clone(), |end| scene.stop.by(end));
+        let stop =
+            Instant::now().checked_add(scene.timeout).map_or_else(|| scene.stop.clone(), |end| scene.stop.by(end));
         seat.deliberate(case, Scene { stop: &stop, ..scene })
             .map_err(|refusal| Refusal { message: seat.without_keys(&refusal.message), ..refusal })
     }
@@ -115,14 +119,18 @@ impl Seat {
                 },
                 Err(_) if scene.stop.due() => return Err(self.unanswered(scene)),
                 Err(Setback::Lasting(refusal)) => {
-                    return Err(Refusal { message: format!("the judge {}: {}", self.title, refusal.message), ..refusal });
+                    return Err(Refusal {
+                        message: format!("the judge {}: {}", self.title, refusal.message),
+                        ..refusal
+                    });
                 }
                 Err(Setback::Passing(cause, wait)) => (cause, wait.unwrap_or(Duration::from_secs(1 << setbacks))),
             };
             setbacks += 1;
             if setbacks == MOST_SETBACKS {
                 let cause = self.without_keys(&cause);
-                let message = format!("the judge {} gave no ruling in {setbacks} tries: {}", self.title, head(&cause, 1000));
+                let message =
+                    format!("the judge {} gave no ruling in {setbacks} tries: {}", self.title, head(&cause, 1000));
                 return Err(Refusal::broken(message).suggest("Verify again, or pick another judge with --judge"));
             }
             pause(wait.min(LONGEST_WAIT), scene.stop);
@@ -134,7 +142,8 @@ impl Seat {
             return Refusal::broken("the judge was interrupted");
         }
         let waited = humantime::format_duration(Duration::from_millis(scene.timeout.as_millis() as u64));
-        Refusal::broken(format!("the judge {} gave no ruling within {waited}", self.title)).suggest("Give it longer with --timeout")
+        Refusal::broken(format!("the judge {} gave no ruling within {waited}", self.title))
+            .suggest("Give it longer with --timeout")
     }
 
     fn without_keys(&self, text: &str) -> String {

@@ -41,10 +41,12 @@ pub(super) fn schema(may_look: bool) -> Value {
     let (text, optional) = (json!({"type": "string"}), |kind: &str| json!({"type": [kind, "null"]}));
     let citation = object(json!({"path": optional("string"), "line": optional("integer"), "quote": text}));
     let citations = json!({"type": "array", "items": citation});
-    let mut reply = json!({"met": {"type": "boolean"}, "reason": text, "suggestion": optional("string"), "citations": citations});
+    let mut reply =
+        json!({"met": {"type": "boolean"}, "reason": text, "suggestion": optional("string"), "citations": citations});
     if may_look {
         let action = json!({"type": "string", "enum": ["read", "list", "search"]});
-        let lookup = json!({"action": action, "files": text, "pattern": optional("string"), "line": optional("integer")});
+        let lookup =
+            json!({"action": action, "files": text, "pattern": optional("string"), "line": optional("integer")});
         reply["lookups"] = json!({"type": "array", "items": object(lookup)});
     }
     object(reply)
@@ -55,19 +57,24 @@ impl Reply {
     /// around it. Fishing one out of prose could pick up an object that the model only quoted.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let text = text.strip_prefix("<think>").and_then(|rest| rest.rsplit_once("</think>")).map_or(text, |(_, after)| after.trim());
+        let text = text
+            .strip_prefix("<think>")
+            .and_then(|rest| rest.rsplit_once("</think>"))
+            .map_or(text, |(_, after)| after.trim());
         let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
         let text = fenced.map_or(text, |inner| inner.trim_start_matches("json").trim());
         if !text.starts_with('{') {
             return Err("it is not a JSON object".to_owned());
         }
-        serde_json::from_str(text).map_err(|error| format!("it is not the JSON object asked for: {}", head(&error.to_string(), 200)))
+        serde_json::from_str(text)
+            .map_err(|error| format!("it is not the JSON object asked for: {}", head(&error.to_string(), 200)))
     }
 
     /// A yes stands only if every citation does. A no keeps those that do.
     pub fn into_ruling(self, brief: &Brief<'_>, view: &View) -> Result<Ruling, String> {
         let met = self.met.ok_or("it has no `met`")?;
-        let words = |text: Option<String>| text.map(|text| head(text.trim(), 4000).to_owned()).filter(|text| !text.is_empty());
+        let words =
+            |text: Option<String>| text.map(|text| head(text.trim(), 4000).to_owned()).filter(|text| !text.is_empty());
         let reason = words(self.reason).ok_or("it gives no `reason`")?;
         if met && !self.lookups.is_empty() {
             return Err("it says met, and still asks for lookups".to_owned());
@@ -84,7 +91,8 @@ impl Reply {
 impl Citation {
     fn check(&self, brief: &Brief<'_>, view: &View) -> Result<Evidence, String> {
         let quote = self.quote.as_deref().map(str::trim).filter(|quote| !quote.is_empty());
-        let Some(path) = self.path.as_deref().map(|path| path.trim_start_matches("./")).filter(|path| !path.is_empty()) else {
+        let Some(path) = self.path.as_deref().map(|path| path.trim_start_matches("./")).filter(|path| !path.is_empty())
+        else {
             let quote = quote.filter(|quote| brief.worker_result().is_some_and(|result| result.contains(quote)));
             let quote = quote.ok_or("a citation has no path, and does not quote the worker's report")?;
             return Ok(Evidence { excerpt: Some(head(quote, 1000).to_owned()), ..Evidence::default() });
@@ -94,7 +102,9 @@ impl Citation {
         let bytes = bytes.ok_or_else(|| format!("it cites {name}, which is not among the files shown"))?;
         let text = decode(&bytes);
         let line = match (quote, self.line) {
-            (Some(quote), line) => Some(locate(&text, quote, line).ok_or_else(|| format!("its quote is not in {name}"))?),
+            (Some(quote), line) => {
+                Some(locate(&text, quote, line).ok_or_else(|| format!("its quote is not in {name}"))?)
+            }
             (None, Some(line)) if line == 0 || line as usize > text.lines().count() => {
                 return Err(format!("it cites line {line} of {name}, which has no such line"));
             }
@@ -131,10 +141,18 @@ mod tests {
 
     #[test]
     fn only_a_whole_object_is_a_reply() {
-        for good in [r#"{"met": true}"#, "```json\n{\"met\": true}\n```", "<think>{\"met\": false}</think>\n{\"met\": true}"] {
+        for good in
+            [r#"{"met": true}"#, "```json\n{\"met\": true}\n```", "<think>{\"met\": false}</think>\n{\"met\": true}"]
+        {
             assert_eq!(Reply::parse(good).unwrap().met, Some(true), "{good}");
         }
-        let bad = [r#"It says {"met": true}"#, r#"{"met": false, "met": true}"#, r#"{"met": "true"}"#, r#"{"met": tr"#, "[true]"];
+        let bad = [
+            r#"It says {"met": true}"#,
+            r#"{"met": false, "met": true}"#,
+            r#"{"met": "true"}"#,
+            r#"{"met": tr"#,
+            "[true]",
+        ];
         for text in bad {
             assert!(Reply::parse(text).is_err(), "{text}");
         }

@@ -42,14 +42,18 @@ impl Lines {
     pub fn files(mut self) -> Vec<File> {
         // lcov names a file from where the tool ran. If only one Cobertura file is written the same, it is that one.
         let mut bases = BTreeMap::<_, Vec<_>>::new();
-        self.0.keys().filter(|name| !name.base.is_empty()).for_each(|name| bases.entry(name.written.clone()).or_default().push(name.base.clone()));
+        self.0
+            .keys()
+            .filter(|name| !name.base.is_empty())
+            .for_each(|name| bases.entry(name.written.clone()).or_default().push(name.base.clone()));
         let mut merged = BTreeMap::<String, (String, BTreeMap<u64, bool>)>::new();
         while let Some((Name { written, base }, lines)) = self.0.pop_first() {
             let base = match bases.get(&written).map(Vec::as_slice) {
                 Some([only]) => only,
                 _ => &base,
             };
-            let (_, all) = merged.entry(tidy(&format!("{base}/{written}"))).or_insert_with(|| (written, BTreeMap::new()));
+            let (_, all) =
+                merged.entry(tidy(&format!("{base}/{written}"))).or_insert_with(|| (written, BTreeMap::new()));
             lines.into_iter().for_each(|(line, reached)| *all.entry(line).or_default() |= reached);
         }
         let file = |(name, lines): (String, BTreeMap<u64, bool>)| File {
@@ -100,14 +104,21 @@ impl Lines {
                         in_source = true;
                         sources.push(String::new());
                     }
-                    "class" => file = Some(element.attribute("filename")?.ok_or("a class has no `filename`")?.into_owned()),
+                    "class" => {
+                        file = Some(element.attribute("filename")?.ok_or("a class has no `filename`")?.into_owned())
+                    }
                     "line" if file.is_some() => {
-                        lines.push(measured(element.attribute("number")?.as_deref(), element.attribute("hits")?.as_deref())?);
+                        lines.push(measured(
+                            element.attribute("number")?.as_deref(),
+                            element.attribute("hits")?.as_deref(),
+                        )?);
                     }
                     "line" => return Err("a line belongs to no class".to_owned()),
                     _ => {}
                 },
-                Step::Text(text) if in_source => sources.last_mut().into_iter().for_each(|source| source.push_str(text.trim())),
+                Step::Text(text) if in_source => {
+                    sources.last_mut().into_iter().for_each(|source| source.push_str(text.trim()))
+                }
                 Step::Close("source") => in_source = false,
                 Step::Close("class") => {
                     let base = if let [only] = &sources[..] { only.as_str() } else { "" };

@@ -153,7 +153,8 @@ impl Parser {
             },
             "testsuites" | "testsuite" => {
                 let skips = self.suites.pop().map_or(0, |suite| suite.own_skips.max(suite.inner_skips));
-                let sum = self.suites.last_mut().map_or(&mut self.report.skipped_in_totals, |outer| &mut outer.inner_skips);
+                let sum =
+                    self.suites.last_mut().map_or(&mut self.report.skipped_in_totals, |outer| &mut outer.inner_skips);
                 *sum = sum.saturating_add(skips);
             }
             _ => {}

@@ -1,7 +1,7 @@
 //! `tests` and `coverage`: checks that read the reports of a test run.
 
-pub mod coverage;
-pub mod junit;
+mod coverage;
+mod junit;
 mod xml;
 
 use sealgate_sdk::{Check, Ending, Evidence, Finding, Globs, Outcome, Result, Workspace, decode};
@@ -26,24 +26,37 @@ struct Read {
 
 impl Source {
     /// Gives `take` the path and text of each report. One that is missing or malformed ends the check.
-    fn read(&self, workspace: &Workspace, mut take: impl FnMut(&str, &str) -> std::result::Result<(), String>) -> Result<Read> {
+    fn read(
+        &self,
+        workspace: &Workspace,
+        mut take: impl FnMut(&str, &str) -> std::result::Result<(), String>,
+    ) -> Result<Read> {
         let mut read = Read { paths: Vec::new(), outcome: self.run.then(|| workspace.run("run")).transpose()? };
         let reports = match &mut read.outcome {
             Some(outcome) => outcome.reports.drain(..).map(|report| (report.path, report.content)).collect(),
             None => {
                 let paths = workspace.files(&self.report)?;
-                workspace.read_each(&paths).map(|(path, bytes)| Ok((path.to_owned(), bytes?))).collect::<Result<Vec<_>>>()?
+                workspace
+                    .read_each(&paths)
+                    .map(|(path, bytes)| Ok((path.to_owned(), bytes?)))
+                    .collect::<Result<Vec<_>>>()?
             }
         };
-        if let Some(outcome) = read.outcome.as_ref().filter(|outcome| reports.is_empty() || !matches!(outcome.ending, Ending::Exited(_))) {
+        if let Some(outcome) =
+            read.outcome.as_ref().filter(|outcome| reports.is_empty() || !matches!(outcome.ending, Ending::Exited(_)))
+        {
             let silent = Finding::unmet(format!("this run of the command wrote no report that matches {}", self.report))
                 .suggest("Have the command write it there; `report` is a path from the root. One that was there before does not count");
-            return Err(wrong_ending(outcome, 0).unwrap_or_else(|| silent.with(useful_end(&outcome.output))).into_error());
+            return Err(wrong_ending(outcome, 0)
+                .unwrap_or_else(|| silent.with(useful_end(&outcome.output)))
+                .into_error());
         }
         for (path, bytes) in reports {
             if let Err(problem) = take(&path, &decode(&bytes)) {
                 let malformed = Finding::unmet(format!("{path} {problem}")).with([Evidence::file(path)]);
-                return Err(malformed.with(read.failure().into_iter().flat_map(|failure| failure.evidence)).into_error());
+                return Err(malformed
+                    .with(read.failure().into_iter().flat_map(|failure| failure.evidence))
+                    .into_error());
             }
             read.paths.push(path);
         }
@@ -95,14 +108,17 @@ impl Check for Tests {
         if let Some(failure) = read.failure() {
             return Ok(failure);
         }
-        let (min, and_skipped) = (min.unwrap_or(1), if skipped > 0 { format!(" ({skipped} skipped)") } else { String::new() });
+        let (min, and_skipped) =
+            (min.unwrap_or(1), if skipped > 0 { format!(" ({skipped} skipped)") } else { String::new() });
         let finding = match max_skipped.filter(|&most| skipped > most) {
             Some(most) => Finding::unmet(format!("{} skipped, and at most {most} may be", counted(skipped, "test")))
                 .suggest("Make the skipped tests run")
                 .with(skips),
-            None if ran < min => Finding::unmet(format!("{} ran{and_skipped}, and at least {min} must", counted(ran, "test")))
-                .suggest("Bring back the tests that were removed or skipped, or check what the runner collects")
-                .with(skips),
+            None if ran < min => {
+                Finding::unmet(format!("{} ran{and_skipped}, and at least {min} must", counted(ran, "test")))
+                    .suggest("Bring back the tests that were removed or skipped, or check what the runner collects")
+                    .with(skips)
+            }
             None => Finding::met(format!("{} passed{and_skipped}", counted(ran, "test"))),
         };
         Ok(if finding.evidence.is_empty() { finding.with(read.samples()) } else { finding })
@@ -129,13 +145,15 @@ impl Check for Coverage {
             return Ok(failure);
         }
         let mut files = lines.files();
-        let (covered, total) = files.iter().fold((0, 0), |(covered, total), file| (covered + file.covered, total + file.total));
+        let (covered, total) =
+            files.iter().fold((0, 0), |(covered, total), file| (covered + file.covered, total + file.total));
         if total == 0 {
             let empty = Finding::unmet("the coverage report measures no line").with(read.samples());
             return Ok(empty.suggest("Point the coverage tool at the source"));
         }
         // Rounded down, so that a miss never reads as the target.
-        let share = format!("{}% of lines are covered ({covered} of {total})", (covered * 10_000 / total) as f64 / 100.0);
+        let share =
+            format!("{}% of lines are covered ({covered} of {total})", (covered * 10_000 / total) as f64 / 100.0);
         if (covered * 100) as f64 / total as f64 >= min {
             return Ok(Finding::met(share).with(read.samples()));
         }
@@ -143,8 +161,14 @@ impl Check for Coverage {
         files.sort_by_key(|file| std::cmp::Reverse(file.total - file.covered));
         let gaps = files.iter().map(|file| {
             let (missed, first) = (file.total - file.covered, file.first_missed.unwrap_or_default());
-            Evidence::remark(format!("{}: {missed} of {} lines not covered, from line {first}", brief(&file.name), file.total))
+            Evidence::remark(format!(
+                "{}: {missed} of {} lines not covered, from line {first}",
+                brief(&file.name),
+                file.total
+            ))
         });
-        Ok(Finding::unmet(format!("{share}, and {min}% must be")).suggest("Add tests that reach these lines").with(gaps))
+        Ok(Finding::unmet(format!("{share}, and {min}% must be"))
+            .suggest("Add tests that reach these lines")
+            .with(gaps))
     }
 }

@@ -28,7 +28,11 @@ impl<'a> Element<'a> {
 }
 
 /// Walks a document whose root has one of these names. A problem comes with its line.
-pub(super) fn walk(text: &str, roots: &[&str], mut visit: impl FnMut(Step<'_>) -> Result<(), String>) -> Result<(), String> {
+pub(super) fn walk(
+    text: &str,
+    roots: &[&str],
+    mut visit: impl FnMut(Step<'_>) -> Result<(), String>,
+) -> Result<(), String> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
@@ -36,7 +40,9 @@ pub(super) fn walk(text: &str, roots: &[&str], mut visit: impl FnMut(Step<'_>) -
     loop {
         let step = match reader.read_event() {
             Ok(Event::Start(start)) => match Element(&start) {
-                root if depth == 0 && !roots.contains(&root.name()) => Err(format!("its root element is <{}>", root.name())),
+                root if depth == 0 && !roots.contains(&root.name()) => {
+                    Err(format!("its root element is <{}>", root.name()))
+                }
                 element => {
                     (depth, rooted) = (depth + 1, true);
                     visit(Step::Open(element))
