@@ -68,7 +68,8 @@ fn decoy_keys_and_variables_are_out_of_reach() {
         run(&["--allow-env", "SOME_KEY"]).exits(1).says("DECOY-variable");
         run(&["--allow-read", ".env"]).exits(1).says("DECOY-env");
         let outside = project.outside("").display().to_string();
-        run(&["--allow-path", &outside]).exits(1).never_says("DECOY-state");
+        project.write(project.outside("beside"), "DECOY-beside");
+        run(&["--allow-path", &outside]).exits(1).says("DECOY-beside").never_says("DECOY-state");
     });
 }
 

@@ -1,19 +1,27 @@
-use sealgate_testkit::{Run, project};
+use sealgate_testkit::{Project, Run, project};
 
 use crate::{NO_NAMESPACES, configure, wrap_bubblewrap};
+
+/// A `PATH` with bubblewrap alone, since doctor would start an installed Codex to ask about its hooks.
+fn without_agents(project: &Project, script: &str) -> std::path::PathBuf {
+    wrap_bubblewrap(project, script);
+    project.outside("bin")
+}
 
 #[test]
 fn doctor_tries_the_sandbox_and_names_the_judge() {
     let project = project!();
     configure(&project, "default_judge = \"local\"\n[judge.local]\nurl = \"http://127.0.0.1:1/v1\"\nmodel = \"small\"");
-    let run = project.run(&["doctor", "--format", "json"]).exits(0).says("local (small)");
+    let run = Run::of(project.command(&["doctor", "--format", "json"]).env("PATH", without_agents(&project, "")))
+        .exits(0)
+        .says("local (small)");
     assert_eq!(run.json()["confinement"], "overlay");
 }
 
 #[test]
 fn doctor_gives_the_fix_where_no_sandbox_starts() {
     let project = project!();
-    let path = wrap_bubblewrap(&project, NO_NAMESPACES);
+    let path = without_agents(&project, NO_NAMESPACES);
     let run = Run::of(project.command(&["doctor", "--judge", "nobody"]).env("PATH", path)).exits(0);
     run.says("no  commands").says("--allow unconfined").says("no judge called `nobody`");
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::Failure;
 use super::options::Style;
 use crate::agents::AgentKind;
+use crate::drive::install::{Health, Installation};
 use crate::evidence::{Commands, Ending, NativeCommands, Scene, choose_judge};
 use crate::packet::{Build, Packet, SealedCommand};
 use crate::process::{Config, Home, Stop};
@@ -72,8 +73,8 @@ impl Doctor {
             Trial::new("commands", confinement.clone().map(describe)),
             Trial::new("judge", judge.title().map(|title| format!("{title}; no model was called"))),
         ];
-        let agents = AgentKind::ALL.into_iter().filter_map(|kind| Some((kind, kind.program().ok()?)));
-        checks.extend(agents.map(|(kind, program)| Trial::new(kind.as_str(), Ok(program.display().to_string()))));
+        let installed = AgentKind::ALL.into_iter().filter(|agent| agent.program().is_ok());
+        checks.extend(installed.map(|agent| Trial::new(agent.as_str(), try_an_agent(agent))));
         let code = if checks[0].works { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         self.format.print(&Findings { confinement: confinement.ok(), checks }, |findings| {
             let width = findings.checks.iter().map(|trial| trial.name.len()).max().unwrap_or_default();
@@ -125,6 +126,15 @@ fn try_a_command(home: &Home, view: &View) -> Result<Confinement, Refusal> {
     outcome.confinement.filter(|_| worked).ok_or_else(|| {
         Refusal::broken(format!("a trial command went wrong ({:?}): {}", outcome.ending, outcome.output.trim()))
     })
+}
+
+fn try_an_agent(agent: AgentKind) -> Result<String, Refusal> {
+    match Installation::locate(agent).map_err(|error| Refusal::broken(error.to_string()))?.health() {
+        Health::Ready => Ok("it can work on a goal, also from inside a session".to_owned()),
+        Health::Missing(problem) | Health::Untrusted(problem) => {
+            Err(Refusal::broken(format!("for goals inside a session, {problem}")))
+        }
+    }
 }
 
 fn describe(confinement: Confinement) -> String {

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -12,7 +13,9 @@ use super::options::{GrantFlags, Style, duration};
 use super::progress::Spinner;
 use super::verify::{colour, verifier};
 use crate::author::{Case, Suite, SuiteResult};
+use crate::evidence::{NativeCommands, choose_judge};
 use crate::packet::{Build, MANIFEST, Packet};
+use crate::process::Home;
 use crate::report::human;
 use crate::verdict::text::{counted, for_log};
 use crate::verify::Request;
@@ -34,6 +37,9 @@ pub struct Test {
     /// The time for each guest (60s), and for each command or judge (30m)
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
+    /// The judge, for a case that does not script one
+    #[arg(long, value_name = "NAME")]
+    judge: Option<String>,
     /// How to print the result
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Style,
@@ -48,7 +54,10 @@ impl Test {
         let cases = Case::find_all(&self.cases.unwrap_or(beside), &packet)?;
 
         let spinner = Spinner::start();
+        let home = Home::locate().ok();
         let request = Request {
+            commands: Some(Arc::new(NativeCommands::new(home.as_ref()))),
+            judge: Some(Arc::new(choose_judge(home.as_ref(), self.judge.as_deref()))),
             grants: self.grants.into(),
             timeout: self.timeout,
             trace: self.trace,

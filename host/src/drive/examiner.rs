@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::evidence::Judge;
+use crate::evidence::{Judge, NativeCommands, choose_judge};
 use crate::goal::{Actor, ChangedPath, Check, Event, Goal, GoalError, Goals, State, StopReason, files};
 use crate::packet::Packet;
 use crate::process::Stop;
@@ -96,8 +96,10 @@ impl<'a> Examiner<'a> {
             base: Base::Given(baseline.clone()),
             timeout: terms.timeout,
             stop: stop.clone(),
-            commands: None,
-            judge: self.judge.clone(),
+            commands: Some(Arc::new(NativeCommands::new(Some(&goals.home)))),
+            judge: Some(
+                self.judge.clone().unwrap_or_else(|| Arc::new(choose_judge(Some(&goals.home), terms.judge.as_deref()))),
+            ),
             worker_result: Some(result.map_or(Ok(String::new()), |turn| goals.whole_result(&goal.id, turn))?),
             ..Request::new(&goal.spec.root)
         };

@@ -31,6 +31,6 @@ pub use record::{Drift, DriftKind, Record, Recorded, RecordedKind};
 pub(crate) use resolve::{Found, Lost};
 pub use search::{Hit, OwnSource, Query, SearchResult, Tally};
 pub(crate) use search::{Pattern, excerpt};
-pub(crate) use secrets::looks_secret;
+pub(crate) use secrets::{is_dependency_folder, looks_secret};
 pub use selection::{InvalidGlob, Selection};
 pub use view::{Entry, EntryKind, View, ViewOptions};

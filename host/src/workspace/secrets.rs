@@ -59,7 +59,7 @@ pub(crate) fn looks_secret(path: &str) -> bool {
         || (folder.contains('.') && folder.split('/').any(|name| among(FOLDERS, name)))
 }
 
-pub(super) fn is_dependency_folder(name: &str) -> bool {
+pub(crate) fn is_dependency_folder(name: &str) -> bool {
     DEPENDENCY_FOLDERS.contains(&name) || name.ends_with(".egg-info")
 }
 

@@ -12,7 +12,7 @@ use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use crate::process::size;
 use crate::verdict::Refusal;
 use crate::verdict::text::decode;
-use crate::workspace::{Selection, View, spell, unspell};
+use crate::workspace::{Selection, View, is_dependency_folder, spell, unspell};
 
 const MOST_REPORT_BYTES: u64 = 128 << 20;
 /// The settings that git needs to read a repository. None of them can hold a credential.
@@ -44,7 +44,7 @@ impl Throwaway {
     pub fn plan(view: &View, reports: &[String], private: &[PathBuf]) -> Result<Self, Refusal> {
         let root = Dir::open_ambient_dir(view.root(), ambient_authority())
             .map_err(|error| Refusal::broken(format!("{} cannot be opened: {error}", view.root().display())))?;
-        let mut folders: BTreeSet<_> = view.ignored().into_iter().chain([PathBuf::new()]).collect();
+        let mut folders: BTreeSet<_> = ignored_folders(view, &root).chain([PathBuf::new()]).collect();
         let entries = view.list(&["**".to_owned()])?;
         let parents: BTreeSet<_> = entries.iter().filter_map(|entry| Some(entry.path.rsplit_once('/')?.0)).collect();
         folders.extend(
@@ -136,6 +136,23 @@ impl Throwaway {
         }
         Ok(found)
     }
+}
+
+/// The ignored folders and those within them, where a build may have cloned a repository.
+/// Dependency folders are large and hold no clones, so they are not entered.
+fn ignored_folders(view: &View, root: &Dir) -> impl Iterator<Item = PathBuf> {
+    let mut pending = view.ignored();
+    pending.retain(|path| root.symlink_metadata(path).is_ok_and(|meta| meta.is_dir()));
+    std::iter::from_fn(move || {
+        let folder = pending.pop()?;
+        if !is_dependency_folder(&folder.file_name().unwrap_or_default().to_string_lossy()) {
+            let entries = root.read_dir(&folder).into_iter().flatten().flatten();
+            let inner = entries
+                .filter(|entry| entry.file_name() != ".git" && entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            pending.extend(inner.map(|entry| folder.join(entry.file_name())));
+        }
+        Some(folder)
+    })
 }
 
 /// The leading names of a glob that hold no wildcard.
