@@ -42,3 +42,21 @@ fn a_guest_for_another_wit_version_is_told_both() {
     project.write("guest.wasm", wat::parse_str(later).unwrap());
     project.run(&["seal", "-o", "../gate.wasm"]).exits(2).says("2.0.0").says("1.0.0");
 }
+
+#[test]
+fn a_preview_1_module_keeps_its_exit_code_and_has_a_clock_that_go_accepts() {
+    for (exit, verdict) in [(1, 1), (2, 4), (256, 4), (-1, 4)] {
+        let module = format!(
+            r#"(module
+                (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+                (import "wasi_snapshot_preview1" "clock_time_get" (func $now (param i32 i64 i32) (result i32)))
+                (memory (export "memory") 1)
+                (func (export "_start")
+                    (drop (call $now (i32.const 1) (i64.const 0) (i32.const 0)))
+                    (if (i64.eqz (i64.load (i32.const 0))) (then unreachable))
+                    (call $exit (i32.const {exit}))))"#
+        );
+        let project = with_guest();
+        project.write("guest.wasm", wat::parse_str(module).unwrap()).verify(&[]).exits(verdict).says("exited with");
+    }
+}

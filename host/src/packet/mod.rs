@@ -8,6 +8,7 @@ mod error;
 mod folder;
 mod interpreted;
 pub mod manifest;
+mod preview1;
 mod program;
 mod schemas;
 

@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use sha2::digest::common::hazmat::SerializableState;
 use sha2::{Digest as _, Sha256};
-use wasi_preview1_component_adapter_provider as adapter;
 use wasmparser::{BinaryReader, ComponentExportSectionReader, Parser, Validator};
 
+use super::preview1;
 use crate::verdict::Digest;
 
 static STANDARD: &[u8] = include_bytes!("../../assets/checks.wasm");
@@ -55,26 +55,7 @@ impl Program {
 
     /// As [`Program::new`], and a WASI preview 1 module is first made a component.
     pub(super) fn adapt(bytes: Vec<u8>) -> Result<Self, String> {
-        if !Parser::is_core_wasm(&bytes) {
-            return Self::new(bytes.into());
-        }
-        let is_start = |export: wasmparser::Export<'_>| export.name == "_start";
-        let is_command = Parser::new(0).parse_all(&bytes).map_while(Result::ok).any(|payload| {
-            matches!(payload, wasmparser::Payload::ExportSection(exports) if exports.clone().into_iter().flatten().any(is_start))
-        });
-        let shim = if is_command {
-            adapter::WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER
-        } else {
-            adapter::WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER
-        };
-        let encoded = wit_component::ComponentEncoder::default()
-            .module(&bytes)
-            .and_then(|encoder| encoder.adapter(adapter::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, shim)?.encode());
-        Self::new(
-            encoded
-                .map_err(|error| format!("it is not a WASI preview 1 module that can be adapted: {error:#}"))?
-                .into(),
-        )
+        Self::new(if Parser::is_core_wasm(&bytes) { preview1::adapt(bytes)? } else { bytes }.into())
     }
 
     /// Its place in the list, to which it is added if it is new.

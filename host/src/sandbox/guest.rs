@@ -79,7 +79,8 @@ impl Guest {
             allowance,
             session,
             printed,
-            clock: Arc::default(),
+            // Go's runtime gives up if the monotonic clock reads zero.
+            clock: Arc::new(AtomicU64::new(1_000_000_000)),
             random: None,
             open_bytes: Arc::default(),
             commands_run: HashSet::new(),
