@@ -9,11 +9,6 @@ use sha2::digest::common::hazmat::SerializableState;
 use sha2::{Digest, Sha256};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=assets/checks.wasm");
-    let checks = fs::read("assets/checks.wasm")?;
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("checks.sha256-state"), Sha256::new_with_prefix(&checks).serialize())?;
-
     // Naming the target keeps out whatever is special about this machine's processor.
     let mut config = settings::config();
     config.target(&env::var("TARGET")?)?;
@@ -21,6 +16,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         // SAFETY: this code is not run here, and wasmtime refuses to load it on an older processor.
         unsafe { config.cranelift_flag_enable("x86-64-v3") };
     }
-    fs::write(out.join("checks.cwasm"), wasmtime::Engine::new(&config)?.precompile_component(&checks)?)?;
+    let (engine, out) = (wasmtime::Engine::new(&config)?, PathBuf::from(env::var("OUT_DIR")?));
+    for name in ["checks", "schema"] {
+        println!("cargo::rerun-if-changed=assets/{name}.wasm");
+        let wasm = fs::read(format!("assets/{name}.wasm"))?;
+        fs::write(out.join(format!("{name}.sha256-state")), Sha256::new_with_prefix(&wasm).serialize())?;
+        fs::write(out.join(format!("{name}.cwasm")), engine.precompile_component(&wasm)?)?;
+    }
     Ok(())
 }

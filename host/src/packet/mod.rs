@@ -109,7 +109,7 @@ impl Packet {
             text: Some(question.to_owned()),
             config: serde_json::json!({ "question": question }),
             question: Some(question.to_owned()),
-            program: Program::standard().place_in(&mut programs),
+            program: Program::standard("judge").place_in(&mut programs),
             ..Criterion::new(id, "judge", 1)
         });
         container::seal(contents, programs)

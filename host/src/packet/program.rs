@@ -10,9 +10,12 @@ use wasmparser::{BinaryReader, ComponentExportSectionReader, Parser, Validator};
 use super::preview1;
 use crate::verdict::Digest;
 
-static STANDARD: &[u8] = include_bytes!("../../assets/checks.wasm");
-/// SHA-256 stopped at the end of the standard checks, so that sealing need not hash them each time.
-const STANDARD_HASHED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/checks.sha256-state"));
+/// The components of the standard checks: all but `schema`, and `schema`. Each comes with SHA-256
+/// stopped at its end, so that sealing need not hash it each time.
+static STANDARD: [(&[u8], &[u8]); 2] = [
+    (include_bytes!("../../assets/checks.wasm"), include_bytes!(concat!(env!("OUT_DIR"), "/checks.sha256-state"))),
+    (include_bytes!("../../assets/schema.wasm"), include_bytes!(concat!(env!("OUT_DIR"), "/schema.sha256-state"))),
+];
 
 /// The version of `sealgate:packet` that this host implements.
 const WIT_VERSION: (u32, u32, u32) = (1, 0, 0);
@@ -28,18 +31,29 @@ pub(crate) enum World {
 pub(crate) struct Program {
     bytes: Bytes,
     world: World,
+    standard: Option<usize>,
     hasher: Arc<OnceLock<Sha256>>,
 }
 
 impl Program {
-    pub fn standard() -> Self {
-        Self { bytes: Bytes::from_static(STANDARD), world: World::Packet, hasher: Arc::default() }
+    /// The program that has a standard check.
+    pub fn standard(check: &str) -> Self {
+        Self::built_in(usize::from(check == "schema"))
+    }
+
+    fn built_in(place: usize) -> Self {
+        Self {
+            bytes: Bytes::from_static(STANDARD[place].0),
+            world: World::Packet,
+            standard: Some(place),
+            hasher: Arc::default(),
+        }
     }
 
     /// A component of either world. Only its outline is checked.
     pub(super) fn new(bytes: Bytes) -> Result<Self, String> {
-        if bytes == STANDARD {
-            return Ok(Self::standard());
+        if let Some(place) = STANDARD.iter().position(|(standard, _)| bytes == *standard) {
+            return Ok(Self::built_in(place));
         }
         if !Parser::is_component(&bytes) {
             return Err("it is not a WebAssembly component".into());
@@ -50,7 +64,7 @@ impl Program {
             None if exports.iter().any(|name| name.starts_with("wasi:cli/run@0.2.")) => World::Command,
             None => return Err("it exports neither `sealgate:packet/check` nor `wasi:cli/run@0.2`".into()),
         };
-        Ok(Self { bytes, world, hasher: Arc::default() })
+        Ok(Self { bytes, world, standard: None, hasher: Arc::default() })
     }
 
     /// As [`Program::new`], and a WASI preview 1 module is first made a component.
@@ -60,7 +74,7 @@ impl Program {
 
     /// Its place in the list, to which it is added if it is new.
     pub(super) fn place_in(self, programs: &mut Vec<Self>) -> usize {
-        let same = |other: &Self| (self.is_standard() && other.is_standard()) || other.bytes == self.bytes;
+        let same = |other: &Self| other.standard == self.standard && (self.is_standard() || other.bytes == self.bytes);
         programs.iter().position(same).unwrap_or_else(|| {
             programs.push(self);
             programs.len() - 1
@@ -80,7 +94,12 @@ impl Program {
     }
 
     pub fn is_standard(&self) -> bool {
-        std::ptr::eq(&*self.bytes, STANDARD)
+        self.standard.is_some()
+    }
+
+    /// Which of this version's standard components it is, if any.
+    pub fn standard_place(&self) -> Option<usize> {
+        self.standard
     }
 
     pub fn digest(&self) -> Digest {
@@ -89,7 +108,7 @@ impl Program {
 
     /// SHA-256 that has taken in this program.
     pub(super) fn hasher(&self) -> Sha256 {
-        let resumed = || Sha256::deserialize(STANDARD_HASHED.try_into().ok().filter(|_| self.is_standard())?).ok();
+        let resumed = || Sha256::deserialize(STANDARD[self.standard?].1.try_into().ok()?).ok();
         self.hasher.get_or_init(|| resumed().unwrap_or_else(|| Sha256::new_with_prefix(&self.bytes))).clone()
     }
 }

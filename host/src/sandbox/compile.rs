@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustix::mm::{MprotectFlags, mprotect};
@@ -30,7 +30,13 @@ const EXIT_INVALID: u8 = 65;
 #[repr(C, align(65536))]
 struct Aligned<T: ?Sized>(T);
 
-static STANDARD: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/checks.cwasm")));
+static STANDARD: [&Aligned<[u8]>; 2] = [
+    &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/checks.cwasm"))),
+    &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/schema.cwasm"))),
+];
+
+/// Wasmtime can load the code at one address only once.
+static BUILT_IN: [OnceLock<Option<Component>>; 2] = [const { OnceLock::new() }; 2];
 
 /// Why a program cannot be run.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -68,7 +74,7 @@ const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"
 pub(super) fn engine() -> wasmtime::Result<Engine> {
     let mut config = settings::config();
     if RUNS_IN_PLACE {
-        config.with_custom_code_memory(Some(std::sync::Arc::new(InPlace)));
+        config.with_custom_code_memory(Some(Arc::new(InPlace)));
     }
     Engine::new(&config)
 }
@@ -85,7 +91,10 @@ impl Compiler<'_> {
     /// `compiling` is called if that turns out to be needed.
     pub fn component(&self, program: &Program, compiling: impl FnOnce()) -> Result<Component, LoadError> {
         // The built-in code needs a recent processor. On an older one it is compiled like any other.
-        if let Some(component) = program.is_standard().then(|| self.built_in().ok()).flatten() {
+        if let Some(component) = program
+            .standard_place()
+            .and_then(|place| BUILT_IN[place].get_or_init(|| self.built_in(&STANDARD[place].0).ok()).clone())
+        {
             return Ok(component);
         }
         let settings = BuildHasherDefault::<DefaultHasher>::new().hash_one(self.engine.precompile_compatibility_hash());
@@ -102,15 +111,13 @@ impl Compiler<'_> {
         Ok(component)
     }
 
-    fn built_in(&self) -> wasmtime::Result<Component> {
-        // Wasmtime knows code by its address, so only one component in a process can use these very bytes.
-        static TAKEN: AtomicBool = AtomicBool::new(false);
+    fn built_in(&self, native: &'static [u8]) -> wasmtime::Result<Component> {
         // SAFETY: the build script's wasmtime wrote these bytes, and they never change or go away.
         unsafe {
-            if RUNS_IN_PLACE && !TAKEN.swap(true, Ordering::Relaxed) {
-                Component::deserialize_raw(self.engine, NonNull::from(&STANDARD.0))
+            if RUNS_IN_PLACE {
+                Component::deserialize_raw(self.engine, NonNull::from(native))
             } else {
-                Component::deserialize(self.engine, &STANDARD.0)
+                Component::deserialize(self.engine, native)
             }
         }
     }

@@ -14,7 +14,7 @@ mod settings;
 mod ticker;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use wasmtime::Engine;
@@ -86,12 +86,16 @@ fn describe(criterion: &Criterion, part: u32, parts: u32) -> check::Criterion {
 }
 
 impl Sandbox {
-    pub fn new() -> Result<Self, LoadError> {
-        let start = || {
-            let engine = compile::engine()?;
-            Ok(Self { linker: guest::linker(&engine)?, ticker: Ticker::start(&engine)?, engine })
-        };
-        start().map_err(|error: wasmtime::Error| LoadError::Broken(format!("{error:#}")))
+    /// The process's one sandbox. It holds nothing of any run.
+    pub fn shared() -> Result<&'static Self, LoadError> {
+        static SHARED: LazyLock<Result<Sandbox, LoadError>> = LazyLock::new(|| {
+            let start = || {
+                let engine = compile::engine()?;
+                Ok(Sandbox { linker: guest::linker(&engine)?, ticker: Ticker::start(&engine)?, engine })
+            };
+            start().map_err(|error: wasmtime::Error| LoadError::Broken(format!("{error:#}")))
+        });
+        SHARED.as_ref().map_err(Clone::clone)
     }
 
     /// `binary` compiles what is neither built in nor cached, after `compiling` is called.

@@ -9,7 +9,7 @@ use wasmtime::Engine;
 
 const TICK: Duration = Duration::from_millis(20);
 
-/// A thread that sleeps for good while no guest runs, and ends with this.
+/// A thread that is parked while no guest runs.
 pub(super) struct Ticker {
     running: Arc<AtomicUsize>,
     thread: Thread,
@@ -18,8 +18,6 @@ pub(super) struct Ticker {
 /// Keeps the ticker going.
 pub(super) struct Ticking<'a>(&'a Ticker);
 
-const ENDED: usize = usize::MAX;
-
 impl Ticker {
     pub fn start(engine: &Engine) -> std::io::Result<Self> {
         let running = Arc::new(AtomicUsize::new(0));
@@ -27,7 +25,6 @@ impl Ticker {
         let tick = move || {
             loop {
                 match watched.load(Ordering::SeqCst) {
-                    ENDED => return,
                     0 => thread::park(),
                     _ => {
                         thread::sleep(TICK);
@@ -49,12 +46,5 @@ impl Ticker {
 impl Drop for Ticking<'_> {
     fn drop(&mut self) {
         self.0.running.fetch_sub(1, Ordering::SeqCst);
-    }
-}
-
-impl Drop for Ticker {
-    fn drop(&mut self) {
-        self.running.store(ENDED, Ordering::SeqCst);
-        self.thread.unpark();
     }
 }

@@ -1,5 +1,7 @@
 //! The standard checks: an ordinary guest, with no privilege that another lacks.
 
+#![cfg_attr(target_family = "wasm", allow(dead_code, reason = "each component exports only some checks"))]
+
 mod changes;
 mod command;
 mod common;
@@ -13,6 +15,11 @@ mod report;
 mod schema;
 mod value;
 
+// The JSON Schema validator is larger than all the rest, so it is built as a component of its own.
+#[cfg(any(feature = "schema", not(target_family = "wasm")))]
+sealgate_sdk::export_check!("schema" => schema::Schema);
+
+#[cfg(not(feature = "schema"))]
 sealgate_sdk::export_check! {
     "exists" => names::Exists,
     "absent" => names::Absent,
@@ -22,7 +29,6 @@ sealgate_sdk::export_check! {
     "size" => measures::Size,
     "digest" => measures::Digest,
     "value" => value::Value,
-    "schema" => schema::Schema,
     "links" => links::Links,
     "unchanged" => changes::Unchanged,
     "only-changed" => changes::OnlyChanged,

@@ -165,7 +165,7 @@ impl Sealer<'_> {
                 .map_err(|problem| (key, format!("`{path}` cannot be sealed in: {problem}")))?;
             return Ok(());
         }
-        criterion.program = Program::standard().place_in(&mut self.programs);
+        criterion.program = Program::standard(&criterion.check).place_in(&mut self.programs);
         criterion.config =
             serde_json::to_value(&check).map_or(Value::Null, |mut tagged| tagged[&criterion.check].take());
         criterion.config.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));

@@ -110,9 +110,11 @@ fn yaml_options(bytes: usize) -> serde_saphyr::Options {
     (budget.max_depth, budget.enforce_alias_anchor_ratio) = (128, false);
     let mut options = serde_saphyr::Options::default();
     options.budget = Some(budget);
+    options.leading_zero_numbers_as_strings = false;
     (options.strict_booleans, options.allow_numeric_underscores, options.lowercase_radix_prefixes_only) =
         (true, false, true);
     (options.emit_comments, options.with_snippet) = (false, false);
+    options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
     options
 }
 
