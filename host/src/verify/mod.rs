@@ -5,7 +5,7 @@ mod schedule;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use request::{Base, OnProgress, Progress, Request, Settings};
@@ -19,7 +19,7 @@ use crate::workspace::{Baseline, Cache, InvalidGlob, Record, Selection, View, Vi
 /// How many packets a verifier keeps ready to run.
 const KEPT: usize = 8;
 /// The least time that compiling gets, however short `timeout` is: it is done once and cached.
-const COMPILE_TIME: Duration = Duration::from_secs(60);
+const LEAST_COMPILE_TIME: Duration = Duration::from_secs(5);
 
 /// A verdict, and all that it rests on.
 #[derive(Clone, Debug)]
@@ -52,7 +52,6 @@ pub enum VerifyError {
 pub struct Verifier {
     settings: Settings,
     cache: Option<Cache>,
-    sandbox: OnceLock<Result<Sandbox, LoadError>>,
     prepared: Mutex<VecDeque<(Digest, Arc<Prepared>)>>,
 }
 
@@ -66,12 +65,7 @@ struct Prepared {
 impl Verifier {
     /// A verifier. It does nothing until it is used.
     pub fn new(settings: Settings) -> Self {
-        Self {
-            cache: settings.home.as_ref().map(Cache::new),
-            settings,
-            sandbox: OnceLock::new(),
-            prepared: Mutex::default(),
-        }
+        Self { cache: settings.home.as_ref().map(Cache::new), settings, prepared: Mutex::default() }
     }
 
     /// Decides every criterion of the packet, each in a fresh sandbox.
@@ -123,7 +117,7 @@ impl Verifier {
     fn kept(&self, packet: &Packet) -> Option<(&Sandbox, Arc<Prepared>)> {
         let kept = self.prepared.lock().expect("no holder panics");
         let (_, prepared) = kept.iter().find(|(digest, _)| *digest == packet.digest())?;
-        Some((self.sandbox.get()?.as_ref().ok()?, prepared.clone()))
+        Some((Sandbox::shared().ok()?, prepared.clone()))
     }
 
     fn prepare(
@@ -132,8 +126,9 @@ impl Verifier {
         request: &Request,
         cache: Option<&Cache>,
     ) -> Result<(&Sandbox, Arc<Prepared>), LoadError> {
-        let sandbox = self.sandbox.get_or_init(Sandbox::new).as_ref().map_err(Clone::clone)?;
-        let (criteria, time) = (packet.criteria(), request.timeout.unwrap_or_default().max(COMPILE_TIME));
+        let sandbox = Sandbox::shared()?;
+        let (criteria, time) =
+            (packet.criteria(), request.timeout.unwrap_or(limits::GUEST_TIME).max(LEAST_COMPILE_TIME));
         let mut prepared = Prepared { programs: Vec::new(), plans: criteria.iter().map(|_| Plan::default()).collect() };
         for (place, program) in packet.programs().iter().enumerate() {
             let compiling = || request.report("compiling a guest", 0, criteria.len());
@@ -192,29 +187,43 @@ fn decide(sandbox: &Sandbox, prepared: &Prepared, facts: Facts, request: &Reques
     let facts = Arc::new(facts);
     let mut findings = Schedule { sandbox, prepared, facts: &facts, request, done: 0.into() }.run();
     let (packet, view) = (&facts.packet, &facts.view);
-    let record = view.record();
-    if findings.iter().all(|finding| finding.status == Status::Met)
-        && let Err(refusal) = view.check_unmoved(&record, &facts.stop)
-    {
+    let passes = findings.iter().all(|finding| finding.status == Status::Met);
+    let record = || digested(view.record());
+    let close = || {
+        let unmoved = if passes { view.check_unmoved(&facts.stop) } else { Ok(()) };
+        view.remember();
+        unmoved
+    };
+    let (record, unmoved) = if view.is_large() { rayon::join(record, close) } else { (record(), close()) };
+    if let Err(refusal) = unmoved {
         findings = refuse_all(packet, &refusal).verdict.criteria;
     }
-    view.remember();
-    conclude(packet, findings, record, view.baseline().map(|baseline| baseline.id().to_owned()), facts.confinement())
+    let baseline = view.baseline().map(|baseline| baseline.id().to_owned());
+    let verification = conclude(packet, findings, record, baseline, facts.confinement());
+    if view.is_large() {
+        // Freeing a large view takes a while, which the caller need not wait for.
+        rayon::spawn(move || drop(facts));
+    }
+    verification
+}
+
+fn digested(record: Record) -> (Digest, Record) {
+    (record.digest(), record)
 }
 
 fn refuse_all(packet: &Packet, refusal: &Refusal) -> Verification {
     let findings = packet.criteria().iter().map(|criterion| sandbox::refused(criterion, refusal)).collect();
-    conclude(packet, findings, Record::default(), None, None)
+    conclude(packet, findings, digested(Record::default()), None, None)
 }
 
 fn conclude(
     packet: &Packet,
     criteria: Vec<Finding>,
-    record: Record,
+    (workspace, record): (Digest, Record),
     baseline: Option<String>,
     confinement: Option<Confinement>,
 ) -> Verification {
-    let (goal, workspace) = (packet.goal().to_owned(), record.digest());
+    let goal = packet.goal().to_owned();
     let verdict = Verdict {
         verdict: Outcome::of(&criteria),
         goal,

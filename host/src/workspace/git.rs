@@ -50,7 +50,10 @@ impl Checkout {
             if !path.is_file() {
                 return Ok(None);
             }
-            let index = gix::index::File::at(path, repository.object_hash(), true, Default::default());
+            // Threads only pay for a large index, and asking how many there are takes a while.
+            let thread_limit = path.metadata().is_ok_and(|found| found.len() < 1 << 20).then_some(1);
+            let options = gix::index::decode::Options { thread_limit, ..Default::default() };
+            let index = gix::index::File::at(path, repository.object_hash(), true, options);
             index.map(Some).map_err(|error| self.damaged(error))
         };
         self.index.get_or_init(read).as_ref().map(Option::as_ref).map_err(Clone::clone)

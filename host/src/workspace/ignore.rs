@@ -15,9 +15,16 @@ pub(super) type IgnoreFiles = BTreeMap<String, String>;
 
 struct Rule {
     pattern: Pattern,
-    /// Text that any matching path has, to spare most calls of the matcher.
-    needle: Vec<u8>,
+    /// What the last name of any matching path has, to spare most calls of the matcher.
+    bytes: ByteSet,
     last_byte: Option<u8>,
+}
+
+/// A bit for each byte value, modulo 128.
+type ByteSet = u128;
+
+fn byte_set<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> ByteSet {
+    bytes.into_iter().fold(0, |set, byte| set | 1 << (byte & 127))
 }
 
 /// One file's rules, and those of the folders above it.
@@ -31,12 +38,18 @@ pub(super) struct Rules {
 impl Rules {
     pub fn extend(above: Option<Arc<Self>>, content: Option<&String>, base: usize) -> Option<Arc<Self>> {
         let Some(content) = content else { return above };
-        let special = |byte: &u8| b"*?[]\\".contains(byte);
         let rule = |pattern: Pattern| {
-            let plain = pattern.text.trim_start_with(|c| c == '*' || c == '/').iter().take_while(|byte| !special(byte));
-            let mut needle: Vec<u8> = plain.copied().collect();
-            needle.truncate(needle.trim_end_with(|c| c == '/').len());
-            Rule { needle, last_byte: pattern.text.last().filter(|byte| !special(byte)).copied(), pattern }
+            let special = |byte: &u8| b"*?[]\\".contains(byte);
+            // A slash inside a class separates nothing, so only a pattern with no class has a sure last name.
+            let sure = !(pattern.text.contains(&b'[') && pattern.text.contains(&b'/'));
+            let name =
+                pattern.text.rsplit_str("/").next().filter(|name| sure && !name.contains_str("**")).unwrap_or_default();
+            let plain = name.iter().take_while(|&&byte| byte != b'[').filter(|byte| !special(byte));
+            Rule {
+                bytes: byte_set(plain),
+                last_byte: pattern.text.last().filter(|byte| !special(byte)).copied(),
+                pattern,
+            }
         };
         let rules = gix::ignore::parse(&raw(content), false).map(|(pattern, ..)| rule(pattern)).collect();
         Some(Arc::new(Self { above, rules, base }))
@@ -44,28 +57,25 @@ impl Rules {
 
     /// Whether a path from the repository's top is ignored in its own right.
     pub fn ignore(&self, path: &[u8], is_folder: bool) -> bool {
-        let relative = &path[self.base..];
-        let name_start = memchr::memrchr(b'/', relative).map(|slash| slash + 1);
-        let matched = self.rules.iter().rev().find(|rule| {
-            rule.last_byte.is_none_or(|byte| relative.last() == Some(&byte))
-                && has(relative, &rule.needle)
-                && rule.pattern.matches_repo_relative_path(
-                    relative.as_bstr(),
-                    name_start,
-                    Some(is_folder),
-                    Case::Sensitive,
-                    wildmatch::Mode::NO_MATCH_SLASH_LITERAL,
-                )
-        });
-        match matched {
-            Some(rule) => !rule.pattern.is_negative(),
-            None => self.above.as_ref().is_some_and(|above| above.ignore(path, is_folder)),
-        }
+        let name_start = path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+        let in_name = byte_set(&path[name_start..]);
+        let decide = |file: &Self| {
+            let relative = &path[file.base..];
+            let applies = |rule: &&Rule| {
+                rule.last_byte.is_none_or(|byte| path.last() == Some(&byte))
+                    && rule.bytes & !in_name == 0
+                    && rule.pattern.matches_repo_relative_path(
+                        relative.as_bstr(),
+                        Some(name_start - file.base).filter(|&start| start > 0),
+                        Some(is_folder),
+                        Case::Sensitive,
+                        wildmatch::Mode::NO_MATCH_SLASH_LITERAL,
+                    )
+            };
+            file.rules.iter().rev().find(applies).map(|rule| !rule.pattern.is_negative())
+        };
+        std::iter::successors(Some(self), |file| file.above.as_deref()).find_map(decide).unwrap_or(false)
     }
-}
-
-fn has(path: &[u8], needle: &[u8]) -> bool {
-    needle.first().is_none_or(|&first| memchr::memchr_iter(first, path).any(|at| path[at..].starts_with(needle)))
 }
 
 /// The folders above a root that lies at `prefix` in its repository, from the top down: each as

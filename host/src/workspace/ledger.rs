@@ -2,17 +2,20 @@
 //!
 //! Results belong to a content hash. A stamp only spares reading the file to find that hash.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::View;
 use super::disk::Stamp;
 use super::limits;
+use super::walk::Node;
+use super::{Cache, View};
 
 /// Below this many files, reading them all is quicker than reading the cache.
 const WORTH_REMEMBERING: usize = 16;
@@ -98,35 +101,67 @@ fn hash_path(path: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one(path)
 }
 
+/// What an earlier run stored about the tree at a root.
+#[derive(Default)]
+struct Recalled {
+    catalogue: Catalogue,
+    rows: Vec<u8>,
+    start: usize,
+}
+
+fn entry_name(root: &Path) -> Vec<u8> {
+    [concat!("tree 1 ", env!("CARGO_PKG_VERSION")).as_bytes(), root.as_os_str().as_encoded_bytes()].concat()
+}
+
+impl Recalled {
+    fn read(cache: &Cache, root: &Path) -> Option<Self> {
+        let rows = cache.get(&entry_name(root))?;
+        let (catalogue, rest) = postcard::take_from_bytes::<Catalogue>(&rows).ok()?;
+        let modest = catalogue.searches.len() <= limits::PATTERNS && catalogue.sets.len() <= limits::PATTERNS;
+        modest.then_some(rows.len() - rest.len()).map(|start| Self { catalogue, rows, start })
+    }
+}
+
+impl Ledger {
+    fn new(nodes: &[Node], Recalled { catalogue, rows, start }: Recalled) -> Self {
+        let mut slots: Vec<Mutex<Option<Facts>>> = nodes.iter().map(|_| Mutex::new(None)).collect();
+        let hashes: Vec<u64> =
+            nodes.iter().take(if rows.is_empty() { 0 } else { usize::MAX }).map(|node| hash_path(&node.path)).collect();
+        let places = LazyCell::new(|| hashes.iter().copied().zip(0..).collect::<HashMap<u64, usize>>());
+        let (mut rest, mut next) = (&rows[start..], 0);
+        while let Ok((facts, after)) = postcard::take_from_bytes::<Facts>(rest) {
+            // Rows are in path order, so the file is nearly always just ahead.
+            let ahead =
+                hashes[next..].iter().take(512).position(|&hash| hash == facts.path_hash).map(|ahead| next + ahead);
+            if let Some(place) = ahead.or_else(|| places.get(&facts.path_hash).copied()) {
+                (slots[place], next) = (Mutex::new(Some(facts)), place + 1);
+            }
+            rest = after;
+        }
+        Self { slots, catalogue: Mutex::new(catalogue), changed: AtomicBool::new(false) }
+    }
+}
+
 impl View {
     pub(super) fn ledger(&self) -> &Ledger {
         self.ledger.get_or_init(|| {
-            let mut slots: Vec<Mutex<Option<Facts>>> = self.tree.nodes.iter().map(|_| Mutex::new(None)).collect();
-            let catalogue = self.recall(&mut slots).unwrap_or_default();
-            Ledger { slots, catalogue: Mutex::new(catalogue), changed: AtomicBool::new(false) }
+            let recalled = self.cache().and_then(|cache| Recalled::read(cache, &self.root));
+            Ledger::new(&self.tree.nodes, recalled.unwrap_or_default())
         })
     }
 
-    fn cache_entry(&self) -> Option<(&super::Cache, Vec<u8>)> {
-        let name = [concat!("tree 1 ", env!("CARGO_PKG_VERSION")).as_bytes(), self.root.as_os_str().as_encoded_bytes()];
-        Some((self.options.cache.as_ref().filter(|_| self.tree.nodes.len() >= WORTH_REMEMBERING)?, name.concat()))
+    /// Gets ready to read files, beside `other` work if the tree is large enough for that to pay.
+    pub(super) fn with_ledger<T: Send>(&self, other: impl FnOnce() -> T + Send) -> T {
+        if self.is_large() { rayon::join(|| self.ledger(), other).1 } else { other() }
     }
 
-    fn recall(&self, slots: &mut [Mutex<Option<Facts>>]) -> Option<Catalogue> {
-        let (cache, name) = self.cache_entry()?;
-        let stored = cache.get(&name)?;
-        let (catalogue, mut rows) = postcard::take_from_bytes::<Catalogue>(&stored).ok()?;
-        if catalogue.searches.len() > limits::PATTERNS || catalogue.sets.len() > limits::PATTERNS {
-            return None;
-        }
-        let places: HashMap<u64, u32> = self.tree.nodes.iter().map(|node| hash_path(&node.path)).zip(0..).collect();
-        while let Ok((facts, rest)) = postcard::take_from_bytes::<Facts>(rows) {
-            if let Some(&place) = places.get(&facts.path_hash) {
-                slots[place as usize] = Mutex::new(Some(facts));
-            }
-            rows = rest;
-        }
-        Some(catalogue)
+    /// Whether a pass over its files takes much longer than handing work to another thread.
+    pub(crate) fn is_large(&self) -> bool {
+        self.tree.nodes.len() > 2000
+    }
+
+    fn cache(&self) -> Option<&Cache> {
+        self.options.cache.as_ref().filter(|_| self.tree.nodes.len() >= WORTH_REMEMBERING)
     }
 
     /// Stores what this run learned in the cache, if there is one.
@@ -134,7 +169,7 @@ impl View {
         let Some(ledger) = self.ledger.get().filter(|ledger| ledger.changed.swap(false, Ordering::Relaxed)) else {
             return;
         };
-        let Some((cache, name)) = self.cache_entry() else { return };
+        let Some(cache) = self.cache() else { return };
         // Held throughout, so that no row can name a set that is not stored.
         let catalogue = ledger.catalogue();
         let mut stored = Vec::with_capacity(ledger.slots.len() * 96);
@@ -143,7 +178,7 @@ impl View {
             written &= ledger.facts(file).as_ref().is_none_or(|facts| postcard::to_io(facts, &mut stored).is_ok());
         }
         if written {
-            cache.put(&name, &stored);
+            cache.put(&entry_name(&self.root), &stored);
         }
     }
 }

@@ -3,13 +3,13 @@
 use super::content::{Reader, for_each};
 use super::disk::{Stamp, moved};
 use super::walk::Folder;
-use super::{Record, View, ViewOptions};
+use super::{View, ViewOptions};
 use crate::process::Stop;
 use crate::verdict::Refusal;
 
 impl View {
-    /// Refuses if the workspace no longer agrees with `record`, which is this view's.
-    pub(crate) fn check_unmoved(&self, record: &Record, stop: &Stop) -> Result<(), Refusal> {
+    /// Refuses if the workspace no longer agrees with this view's record.
+    pub(crate) fn check_unmoved(&self, stop: &Stop) -> Result<(), Refusal> {
         self.notes.spend(0)?;
         let files: Vec<usize> = (0..self.tree.nodes.len()).filter(|&node| self.notes.was_read(node)).collect();
         for_each(&files, |reader, &file| self.check_file(file, reader, stop))?;
@@ -22,6 +22,7 @@ impl View {
             return Ok(());
         }
         let options = ViewOptions { private: self.options.private.clone(), ..ViewOptions::default() };
+        let record = self.record();
         let drift = record.drift_in_names(&record.reopen(&self.root, options)?)?;
         drift.keys().next().map_or(Ok(()), |path| Err(moved(path)))
     }

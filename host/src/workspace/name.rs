@@ -46,7 +46,7 @@ pub(super) fn raw(text: &str) -> Cow<'_, [u8]> {
 
 /// The folder, with its slash, and the last name of a path. The root folder is empty.
 pub(super) fn split(path: &str) -> (&str, &str) {
-    path.split_at(memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1))
+    path.split_at(path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1))
 }
 
 /// A relative path from a folder, without `.` or `..`. None if it is absolute or leaves the root.

@@ -56,7 +56,7 @@ pub(crate) fn looks_secret(path: &str) -> bool {
     among(NAMES, name)
         || among(ENDINGS, ending)
         || (STARTS.iter().any(starts) && !among(HARMLESS_ENDINGS, ending))
-        || (folder.contains('.') && folder.split('/').any(|name| among(FOLDERS, name)))
+        || (folder.as_bytes().contains(&b'.') && folder.split('/').any(|name| among(FOLDERS, name)))
 }
 
 pub(crate) fn is_dependency_folder(name: &str) -> bool {

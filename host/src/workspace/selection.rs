@@ -37,8 +37,12 @@ impl Selection {
     pub fn new(globs: &[String]) -> Result<Self, InvalidGlob> {
         let leading = globs.iter().take_while(|glob| glob.starts_with('!')).count();
         let (mut selection, mut wildcards, mut wildcard_bytes) = (Self::default(), GlobSetBuilder::new(), 0);
-        for (rule, written) in globs[leading..].iter().chain(&globs[..leading]).enumerate() {
-            let invalid = |problem: &str| InvalidGlob { glob: written.clone(), problem: problem.to_owned() };
+        let ordered = globs[leading..].iter().chain(&globs[..leading]);
+        for (rule, written) in
+            ordered.flat_map(|glob| [glob.clone()].into_iter().chain(with_plain_brackets(glob))).enumerate()
+        {
+            let invalid =
+                |problem: &str| InvalidGlob { glob: written.chars().take(200).collect(), problem: problem.to_owned() };
             let include = !written.starts_with('!');
             let glob = anchor(&written[usize::from(!include)..]).map_err(invalid)?;
             let (plain, rest) = plain_start(&glob).map_err(invalid)?;
@@ -82,7 +86,10 @@ impl Selection {
     pub fn matches(&self, path: &str) -> bool {
         let mut last = None;
         for (folder, ending, rule) in &self.endings {
-            if path.ends_with(ending.as_str()) && path.starts_with(folder.as_str()) {
+            // These are a few bytes long, and a call of `memcmp` would cost more than the rest.
+            let ends_so =
+                path.len() >= ending.len() && path.bytes().rev().zip(ending.bytes().rev()).all(|(a, b)| a == b);
+            if ends_so && (folder.is_empty() || path.starts_with(folder.as_str())) {
                 last = Some(*rule);
             }
         }
@@ -113,6 +120,12 @@ impl Selection {
     }
 }
 
+/// Web frameworks name folders `[id]`, so a name that starts with a bracket also stands for itself.
+fn with_plain_brackets(glob: &str) -> Option<String> {
+    let applies = !glob.contains('\\') && glob.trim_start_matches('!').split('/').any(|name| name.starts_with('['));
+    applies.then(|| glob.replace('[', "\\[").replace(']', "\\]"))
+}
+
 fn is_special(c: char) -> bool {
     matches!(c, '*' | '?' | '[' | ']' | '{' | '}' | '\\')
 }
@@ -123,6 +136,8 @@ fn anchor(written: &str) -> Result<String, &'static str> {
     let glob = names.join("/");
     if written.is_empty() {
         Err("it is empty; `**` chooses every file")
+    } else if written.matches('{').count() > 64 {
+        Err("it has more than 64 choices in braces")
     } else if names.contains(&"..") {
         Err("`..` leads out of the workspace; write the path from the root")
     } else if names.is_empty() {

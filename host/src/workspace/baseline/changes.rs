@@ -49,7 +49,7 @@ impl View {
     /// Compares the chosen paths of the view and its baseline.
     pub fn changes(&self, globs: &[String], stop: &Stop) -> Result<Comparison, Refusal> {
         let baseline = self.require_baseline()?;
-        let choice = self.choose(globs)?;
+        let choice = self.with_ledger(|| self.choose(globs))?;
         let mut now = choice.nodes().filter(|&node| !self.tree.nodes[node].granted).peekable();
         let mut pairs = Vec::with_capacity(choice.len());
         for old in baseline.entries.iter().filter(|old| choice.selection.matches(&old.path)) {

@@ -1,9 +1,11 @@
 //! A baseline read from git.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gix::ObjectId;
-use gix::objs::tree::EntryKind;
+use gix::objs::tree::{EntryKind, EntryRef};
+use rayon::prelude::*;
 
 use super::{Baseline, Content, Old, Was};
 use crate::verdict::Refusal;
@@ -41,57 +43,29 @@ impl Baseline {
         tree: ObjectId,
         folder: &str,
     ) -> Result<(), Refusal> {
-        let place = self.repositories.len() as u32;
-        self.repositories.push(repository.clone().into_sync());
-        TreeReader { baseline: self, root, repository, place, trees: 0 }.add(tree, folder)
-    }
-}
-
-struct TreeReader<'a> {
-    baseline: &'a mut Baseline,
-    root: &'a Path,
-    repository: gix::Repository,
-    place: u32,
-    trees: usize,
-}
-
-impl TreeReader<'_> {
-    fn add(&mut self, tree: ObjectId, folder: &str) -> Result<(), Refusal> {
-        self.trees += 1;
-        if self.trees + self.baseline.entries.len() > limits::ENTRIES || folder.matches('/').count() > limits::DEPTH {
-            return Err(Refusal::broken("the baseline is past the limit of 1,000,000 files or 128 nested folders"));
-        }
-        let bytes = git::object(&self.repository, tree)?;
-        for entry in gix::objs::TreeRefIter::from_bytes(&bytes, tree.kind()) {
-            let entry = entry.map_err(|error| {
-                Refusal::unavailable(format!("tree {tree} is damaged: {error}"), "Check it with `git fsck`")
-            })?;
-            let (path, id) = ([folder, &spell(entry.filename)].concat(), entry.oid.to_owned());
-            let text = |repository| git::object(repository, id).map(|bytes| spell(&bytes).into_owned());
-            let (was, content) = match entry.mode.kind() {
-                EntryKind::Tree => {
-                    self.add(id, &(path + "/"))?;
-                    continue;
+        let (place, count) = (self.repositories.len() as u32, AtomicUsize::new(self.entries.len()));
+        let shared = repository.clone().into_sync();
+        let mut found = Vec::new();
+        TreeReader { shared: &shared, place, count: &count }.add(&repository, tree, folder, &mut found)?;
+        self.repositories.push(shared);
+        self.entries.reserve(found.len());
+        for old in found {
+            match (&old.was, old.path.strip_suffix(".gitignore")) {
+                (Was::Submodule(commit), _) if self.add_submodule(root, &old.path, *commit)? => continue,
+                (Was::Blob(id), Some(folder)) if folder.is_empty() || folder.ends_with('/') => {
+                    self.ignore_files.insert(folder.to_owned(), spell(&git::object(&repository, *id)?).into_owned());
                 }
-                EntryKind::Commit if self.add_submodule(&path, id)? => continue,
-                EntryKind::Commit => (Was::Submodule(id), Content::None),
-                EntryKind::Link => (Was::Link(text(&self.repository)?), Content::None),
-                EntryKind::Blob | EntryKind::BlobExecutable => {
-                    if entry.filename == ".gitignore" {
-                        self.baseline.ignore_files.insert(folder.to_owned(), text(&self.repository)?);
-                    }
-                    (Was::Blob(id), Content::Repository(self.place))
-                }
-            };
-            self.baseline.entries.push(Old { path: path.into(), executable: entry.mode.is_executable(), was, content });
+                _ => {}
+            }
+            self.entries.push(old);
         }
         Ok(())
     }
 
     /// Adds the files of a submodule that is checked out. False if it is not.
-    fn add_submodule(&mut self, path: &str, commit: ObjectId) -> Result<bool, Refusal> {
-        let folder = self.root.canonicalize().unwrap_or_default().join(unspell(path));
-        let is_real = folder.canonicalize().is_ok_and(|real| real == folder);
+    fn add_submodule(&mut self, root: &Path, path: &str, commit: ObjectId) -> Result<bool, Refusal> {
+        let folder = root.canonicalize().unwrap_or_default().join(unspell(path));
+        let is_real = folder.canonicalize().is_ok_and(|real| real == folder) && folder != root;
         let Some(checkout) = Checkout::around(&folder).filter(|found| is_real && found.prefix.is_empty()) else {
             return Ok(false);
         };
@@ -100,6 +74,64 @@ impl TreeReader<'_> {
             let fix = format!("Run `git -C {} fetch origin {commit}`", shlex::try_quote(path).unwrap_or_default());
             Refusal::unavailable(format!("submodule {path} lacks {commit}, its commit at the baseline"), fix)
         })?;
-        self.baseline.add_repository(self.root, repository, tree, &format!("{path}/")).map(|()| true)
+        self.add_repository(root, repository, tree, &format!("{path}/")).map(|()| true)
+    }
+}
+
+/// A tree with this many folders in it is shared among threads.
+const WORTH_SHARING: usize = 16;
+
+struct TreeReader<'a> {
+    shared: &'a gix::ThreadSafeRepository,
+    place: u32,
+    count: &'a AtomicUsize,
+}
+
+impl TreeReader<'_> {
+    fn add(
+        &self,
+        repository: &gix::Repository,
+        tree: ObjectId,
+        folder: &str,
+        found: &mut Vec<Old>,
+    ) -> Result<(), Refusal> {
+        let bytes = git::object(repository, tree)?;
+        let entries: Vec<_> =
+            gix::objs::TreeRefIter::from_bytes(&bytes, tree.kind()).collect::<Result<_, _>>().map_err(|error| {
+                Refusal::unavailable(format!("tree {tree} is damaged: {error}"), "Check it with `git fsck`")
+            })?;
+        if self.count.fetch_add(entries.len(), Ordering::Relaxed) > limits::ENTRIES
+            || folder.matches('/').count() > limits::DEPTH
+        {
+            return Err(Refusal::broken("the baseline is past the limit of 1,000,000 files or 128 nested folders"));
+        }
+        if entries.iter().filter(|entry| entry.mode.is_tree()).count() < WORTH_SHARING {
+            return entries.iter().try_for_each(|entry| self.add_entry(repository, entry, folder, found));
+        }
+        let part = |repository: &mut gix::Repository, entry| {
+            let mut found = Vec::new();
+            self.add_entry(repository, entry, folder, &mut found).map(|()| found)
+        };
+        let parts: Vec<_> =
+            entries.par_iter().with_min_len(4).map_init(|| self.shared.to_thread_local(), part).collect();
+        parts.into_iter().try_for_each(|part| part.map(|part| found.extend(part)))
+    }
+
+    fn add_entry(
+        &self,
+        repository: &gix::Repository,
+        entry: &EntryRef<'_>,
+        folder: &str,
+        found: &mut Vec<Old>,
+    ) -> Result<(), Refusal> {
+        let (path, id) = ([folder, &spell(entry.filename)].concat(), entry.oid.to_owned());
+        let (was, content) = match entry.mode.kind() {
+            EntryKind::Tree => return self.add(repository, id, &(path + "/"), found),
+            EntryKind::Commit => (Was::Submodule(id), Content::None),
+            EntryKind::Link => (Was::Link(spell(&git::object(repository, id)?).into_owned()), Content::None),
+            EntryKind::Blob | EntryKind::BlobExecutable => (Was::Blob(id), Content::Repository(self.place)),
+        };
+        found.push(Old { path: path.into(), executable: entry.mode.is_executable(), was, content });
+        Ok(())
     }
 }

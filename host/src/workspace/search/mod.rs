@@ -134,8 +134,11 @@ impl View {
     }
 
     fn search_together(&self, queries: &[&Query], stop: &Stop) -> Vec<Result<SearchResult, Refusal>> {
-        let ready: Vec<_> =
-            queries.iter().map(|query| Ok((self.prepare(query)?, self.choose(&query.files)?))).collect();
+        let ready = |query: &&Query| {
+            let (search, choice) = (self.prepare(query)?, self.choose(&query.files)?);
+            choice.members(self).map(drop).map(|()| (search, choice))
+        };
+        let ready: Vec<_> = self.with_ledger(|| queries.iter().map(ready).collect());
         let jobs = ready.iter().map(|ready: &Result<(Search, Arc<Choice>), Refusal>| {
             let (search, choice) = ready.as_ref().map_err(Clone::clone)?;
             // A distinct search is told apart later. The sweep only finds its files.

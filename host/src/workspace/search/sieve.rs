@@ -12,7 +12,6 @@ pub(super) const SHORTEST_LITERAL: usize = 4;
 const TABLE_BITS: u32 = 15;
 /// Makes upper- and lower-case ASCII letters the same.
 const FOLD: u32 = 0x2020_2020;
-const BLOCK: usize = 2048;
 
 pub(super) struct Sieve {
     stride: usize,
@@ -27,10 +26,11 @@ fn slot(gram: u32) -> usize {
     (gram.wrapping_mul(0x9e37_79b1) >> (32 - TABLE_BITS)) as usize
 }
 
+/// The first four bytes, folded. Zeroes follow the end of a text.
+#[inline]
 fn gram(bytes: &[u8]) -> u32 {
-    let mut four = [0; 4];
-    four[..bytes.len().min(4)].copy_from_slice(&bytes[..bytes.len().min(4)]);
-    u32::from_le_bytes(four) | FOLD
+    let padded = || bytes.iter().rev().fold(0, |gram, &byte| gram << 8 | u32::from(byte));
+    bytes.first_chunk().map_or_else(padded, |four| u32::from_le_bytes(*four)) | FOLD
 }
 
 impl Sieve {
@@ -75,39 +75,43 @@ impl Sieve {
         mut found: impl FnMut(usize, usize) -> Result<(), E>,
     ) -> Result<(), E> {
         let probe = |span: &[u8; SPAN], step: usize| {
-            let at = step * STRIDE;
-            self.table[slot(u32::from_le_bytes([span[at], span[at + 1], span[at + 2], span[at + 3]]) | FOLD)]
+            span[step * STRIDE..].first_chunk().map_or(0, |four| self.table[slot(u32::from_le_bytes(*four) | FOLD)])
         };
-        let (mut at, mut suspects) = (0, [(0, 0); BLOCK / 8]);
-        while at + SPAN <= text.len() {
-            // Suspects are gathered without a branch, and looked into afterwards.
-            let mut count = 0;
-            for _ in 0..BLOCK / 8 {
-                let Some(span) = text[at..].first_chunk::<SPAN>() else { break };
-                let hits = (0..8).rev().fold(0, |hits: u32, step| hits * 2 + u32::from(probe(span, step)));
-                suspects[count % (BLOCK / 8)] = (at, hits);
-                count += usize::from(hits != 0);
-                at += 8 * STRIDE;
+        let mut at = 0;
+        while let Some(span) = text[at..].first_chunk::<SPAN>() {
+            if (0..8).fold(0, |any, step| any | probe(span, step)) != 0 {
+                self.look_into_span(text, at, STRIDE, &mut found)?;
             }
-            for &(start, mut hits) in &suspects[..count] {
-                while hits != 0 {
-                    self.look_into(text, start + hits.trailing_zeros() as usize * STRIDE, &mut found)?;
-                    hits &= hits - 1;
-                }
-            }
+            at += 8 * STRIDE;
         }
         (at..text.len()).step_by(STRIDE).try_for_each(|at| self.look_into(text, at, &mut found))
     }
 
-    #[inline]
+    /// Kept out of line, so that the loop above stays in registers.
+    #[inline(never)]
+    fn look_into_span<E>(
+        &self,
+        text: &[u8],
+        start: usize,
+        stride: usize,
+        found: &mut impl FnMut(usize, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let probe = |step: usize| u32::from(self.table[slot(gram(&text[start + step * stride..]))]) << step;
+        let mut hits = (0..8).fold(0, |hits, step| hits | probe(step));
+        while hits != 0 {
+            self.look_into(text, start + hits.trailing_zeros() as usize * stride, found)?;
+            hits &= hits - 1;
+        }
+        Ok(())
+    }
+
     fn look_into<E>(
         &self,
         text: &[u8],
         at: usize,
         found: &mut impl FnMut(usize, usize) -> Result<(), E>,
     ) -> Result<(), E> {
-        let here = text[at..].first_chunk().map_or_else(|| gram(&text[at..]), |four| u32::from_le_bytes(*four) | FOLD);
-        for &(number, offset) in self.entries.get(&here).into_iter().flatten() {
+        for &(number, offset) in self.entries.get(&gram(&text[at..])).into_iter().flatten() {
             let (literal, owner) = &self.literals[number as usize];
             if let Some(start) = at.checked_sub(offset as usize)
                 && text.get(start..start + literal.len()).is_some_and(|there| there.eq_ignore_ascii_case(literal))

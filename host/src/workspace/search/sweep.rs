@@ -1,6 +1,7 @@
 //! The one pass that gives every file the searches it has not had.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
@@ -35,6 +36,8 @@ struct Sweep<'a> {
     needs: Vec<BTreeSet<u32>>,
     /// By the set that a file has had and the one it needs. None if it has had them all.
     steps: Mutex<HashMap<(u32, u32), Option<Arc<Step>>>>,
+    /// The last pair for which there was nothing to do. Most files are that case, and need no lock.
+    idle: AtomicU64,
     stop: &'a Stop,
 }
 
@@ -53,7 +56,7 @@ impl View {
     pub(super) fn sweep(&self, jobs: &[Job<'_>], stop: &Stop) -> Vec<Result<Vec<(u32, u64)>, Refusal>> {
         let (needs, files) = group(jobs, self.tree.nodes.len());
         let searches = jobs.iter().map(|job| (job.number, &job.search)).collect();
-        let sweep = Sweep { view: self, searches, needs, steps: Mutex::default(), stop };
+        let sweep = Sweep { view: self, searches, needs, steps: Mutex::default(), idle: AtomicU64::new(0), stop };
         // One file's error belongs only to the jobs that chose it.
         let found = Mutex::new((HashMap::<u32, Vec<(u32, u64)>>::default(), Vec::new()));
         let swept = for_each(&files, |reader, &(file, need)| {
@@ -138,6 +141,10 @@ impl Sweep<'_> {
     }
 
     fn step(&self, had: u32, need: u32) -> Option<Arc<Step>> {
+        let pair = u64::from(had) << 32 | u64::from(need);
+        if self.idle.load(Ordering::Relaxed) == pair {
+            return None;
+        }
         let plan = || {
             let sets = &mut self.view.ledger().catalogue().sets;
             let (had, need) = (&sets[had as usize], &self.needs[need as usize]);
@@ -151,6 +158,10 @@ impl Sweep<'_> {
             });
             Some(Arc::new(Step { numbers, batch: Batch::new(searches), weight, reaches: reaches as u32 }))
         };
-        self.steps.lock().expect("no holder panics").entry((had, need)).or_insert_with(plan).clone()
+        let step = self.steps.lock().expect("no holder panics").entry((had, need)).or_insert_with(plan).clone();
+        if step.is_none() {
+            self.idle.store(pair, Ordering::Relaxed);
+        }
+        step
     }
 }
