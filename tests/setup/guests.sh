@@ -8,3 +8,4 @@ for target in wasm32-wasip2 wasm32-wasip1; do
 done
 need git git
 need rg ripgrep
+python_tools validator wasmtime==48.0.0

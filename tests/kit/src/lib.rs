@@ -1,6 +1,7 @@
 //! What the end-to-end tests share: throwaway projects, and the real binary run inside them.
 
 mod agents;
+pub mod guests;
 mod model;
 mod offline;
 mod project;

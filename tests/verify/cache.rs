@@ -1,0 +1,162 @@
+//! What is remembered never changes an answer.
+
+use std::fs::{self, File};
+
+use proptest::prelude::*;
+use sealgate::packet::{Build, Packet};
+use sealgate::process::Home;
+use sealgate::verify::{Base, Request};
+use sealgate_testkit::{Project, Run, project};
+
+use crate::support::{COMMAND, library, seeded, settle};
+
+const FILES: usize = 20;
+const CONTENTS: [&str; 4] = ["good one\n", "TODO one\n", "TODOTODO\n", "good two\n"];
+const CRITERIA: [&str; 6] = [
+    "check = 'lacks', files = '*.txt', pattern = 'TODO'",
+    "check = 'count', files = '1*.txt', pattern = 'TODO', max = 1",
+    "check = 'contains', files = '*.txt', pattern = 'one'",
+    "check = 'count', files = '*.txt', pattern = '\\w+', max = 2, distinct = true",
+    "check = 'size', files = '*.txt', unit = 'bytes', max = 9",
+    "check = 'unchanged', files = '**'",
+];
+
+fn workspace() -> Project {
+    let project = project!();
+    (0..FILES).for_each(|file| _ = project.write(format!("{file}.txt"), CONTENTS[0]));
+    project
+}
+
+#[derive(Clone, Debug)]
+enum Edit {
+    /// Every content has the same size, and the modification time is put back.
+    Disguised(usize, usize),
+    Write(usize, usize),
+    Swap(usize, usize),
+    Remove(usize),
+    Wait,
+}
+
+impl Edit {
+    fn apply(&self, project: &Project) {
+        let path = |file: usize| project.path(format!("{file}.txt"));
+        match *self {
+            Self::Disguised(file, content) => {
+                let before = fs::metadata(path(file)).and_then(|found| found.modified());
+                fs::write(path(file), CONTENTS[content]).unwrap();
+                before.iter().for_each(|&time| File::open(path(file)).unwrap().set_modified(time).unwrap());
+            }
+            Self::Write(file, content) => fs::write(path(file), CONTENTS[content]).unwrap(),
+            Self::Swap(one, other) => {
+                _ = [(one, 99), (other, one), (99, other)].map(|(from, to)| fs::rename(path(from), path(to)))
+            }
+            Self::Remove(file) => _ = fs::remove_file(path(file)),
+            Self::Wait => settle(),
+        }
+    }
+}
+
+fn edit() -> impl Strategy<Value = Edit> {
+    let (file, content) = (0..FILES + 2, 0..CONTENTS.len());
+    prop_oneof![
+        (file.clone(), content.clone()).prop_map(|(file, content)| Edit::Disguised(file, content)),
+        (file.clone(), content).prop_map(|(file, content)| Edit::Write(file, content)),
+        (file.clone(), file.clone()).prop_map(|(one, other)| Edit::Swap(one, other)),
+        file.prop_map(Edit::Remove),
+        Just(Edit::Wait),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn cached_and_uncached_verdicts_are_identical(steps in prop::collection::vec((edit(), prop::sample::subsequence(&CRITERIA[..], 1..5)), 25)) {
+        let project = workspace();
+        project.commit();
+        settle();
+        let (cached, uncached) = (library(Some(Home::at(&project.home()))), library(None));
+        let request = Request { base: Base::Git("HEAD".into()), ..Request::new(project.root()) };
+        for (edit, criteria) in steps {
+            edit.apply(&project);
+            let tables: Vec<String> = criteria.iter().zip(0..).map(|(keys, id)| format!("{{ id = '{id}', {keys} }}")).collect();
+            let packet = Packet::from_source(&format!("goal = ''\ncriterion = [{}]", tables.join(",")), &project.root(), Build::Never).unwrap();
+            let (one, other) = (cached.verify(&packet, &request).unwrap(), uncached.verify(&packet, &request).unwrap());
+            prop_assert_eq!((one.verdict, one.record), (other.verdict, other.record));
+        }
+        prop_assert_eq!(entries(&project).len(), 1);
+    }
+}
+
+fn entries(project: &Project) -> Vec<std::path::PathBuf> {
+    fs::read_dir(project.home().join("cache/entries"))
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect()
+}
+
+fn with_guest() -> Project {
+    let project = workspace();
+    project.write("status.txt", "done").write("guest.wasm", &*COMMAND);
+    project
+        .criteria(&["check = 'lacks'\nfiles = '*.txt'\npattern = 'TODO'", "check = 'guest'\ncomponent = 'guest.wasm'"]);
+    settle();
+    project
+}
+
+#[test]
+fn a_damaged_or_swapped_cache_is_rebuilt() {
+    let project = with_guest();
+    let right = project.verify(&["--no-cache"]).exits(0).stdout;
+    assert!(!project.home().exists());
+    assert_eq!(project.verify(&[]).stdout, right);
+    let files = entries(&project);
+    let stored: Vec<Vec<u8>> = files.iter().map(|file| fs::read(file).unwrap()).collect();
+    assert_eq!(files.len(), 2);
+
+    let flipped = |place: usize| {
+        stored[place].iter().enumerate().map(|(at, byte)| byte ^ u8::from(at == stored[place].len() / 2)).collect()
+    };
+    for damage in [&flipped as &dyn Fn(usize) -> Vec<u8>, &|_| Vec::new(), &|place| stored[1 - place].clone()] {
+        (0..2).for_each(|place| fs::write(&files[place], damage(place)).unwrap());
+        assert_eq!(project.verify(&[]).stdout, right);
+        (0..2).for_each(|place| assert!(fs::read(&files[place]).unwrap() != damage(place)));
+    }
+}
+
+#[test]
+fn the_cache_is_private_bounded_and_optional() {
+    use std::os::unix::fs::PermissionsExt;
+    let project = with_guest();
+    Run::of(project.command(&["verify"]).env("SEALGATE_HOME", "/dev/null/home")).exits(0);
+
+    project.verify(&[]).exits(0);
+    let folder = project.home().join("cache/entries");
+    assert_eq!(fs::metadata(&folder).unwrap().permissions().mode() & 0o777, 0o700);
+    entries(&project).iter().for_each(|entry| fs::remove_file(entry).unwrap());
+    (0..600).for_each(|n| File::create(folder.join(format!("old-{n}"))).unwrap().set_len(4 << 20).unwrap());
+    project.verify(&[]).exits(0);
+    assert!(entries(&project).iter().map(|entry| fs::metadata(entry).unwrap().len()).sum::<u64>() <= 1 << 30);
+}
+
+#[test]
+fn thirty_two_runs_can_share_one_cache() {
+    let project = workspace();
+    project.write("7.txt", "word0 word5 word31");
+    settle();
+    let start = |n| {
+        project.write(
+            format!("../{n}.toml"),
+            format!(
+                "goal = ''\ncriterion = [{{ id = 'a', check = 'lacks', files = '*.txt', pattern = 'word{n}\\b' }}]"
+            ),
+        );
+        project.command(&["verify", &format!("../{n}.toml")]).stdout(std::process::Stdio::null()).spawn().unwrap()
+    };
+    for _ in 0..2 {
+        let runs: Vec<_> = (0..32).map(start).collect();
+        let codes: Vec<_> = runs.into_iter().map(|mut run| run.wait().unwrap().code().unwrap()).collect();
+        assert_eq!(codes, (0..32).map(|n| i32::from([0, 5, 31].contains(&n))).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,86 @@
+//! Input past a stated limit is refused, under a cap on memory and on processor time.
+
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+
+use rustix::process::{Resource, Rlimit, setrlimit};
+use sealgate_testkit::{Project, Run, project};
+
+fn capped(project: &Project, arguments: &[&str]) -> Run {
+    let mut verify = project.command(&[&["verify"], arguments].concat());
+    let cap = |resource, most| setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
+    // SAFETY: `setrlimit` is a bare system call, which is safe between fork and exec.
+    unsafe { verify.pre_exec(move || Ok(cap(Resource::Data, 1 << 30).and(cap(Resource::Cpu, 30))?)) };
+    Run::of(&mut verify)
+}
+
+fn document(name: &str, content: String) -> Run {
+    let project = project!();
+    project.write(name, content).criteria(&[&format!("check = 'value'\nfiles = '{name}'\npath = '$.a'\nequals = 1")]);
+    capped(&project, &[])
+}
+
+#[test]
+fn an_alias_bomb_and_deep_nesting_are_malformed() {
+    let levels = (1..30).map(|n| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", ")));
+    document("a.yaml", format!("a: 1\nl0: &l0 [x]\n{}", levels.collect::<String>())).exits(1).says("not valid YAML");
+    document("a.yaml", format!("a: 1\nb: &b {}\nc: [{}]", "x".repeat(1 << 20), "*b, ".repeat(50_000)))
+        .exits(1)
+        .says("not valid YAML");
+    let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+    for (name, start) in [("a.json", ""), ("a.yaml", "a: "), ("a.toml", "a = ")] {
+        document(name, format!("{start}{deep}")).exits(1).says("not valid");
+    }
+    capped(project!().write("sealgate.toml", format!("goal = {deep}")), &[]).exits(2);
+}
+
+#[test]
+fn a_huge_file_or_packet_is_refused_unread() {
+    let project = project!();
+    project.criteria(&[
+        "check = 'lacks'\nfiles = '*.bin'\npattern = 'x'",
+        "check = 'value'\nfiles = '*.bin'\npath = '$'\nequals = 1",
+    ]);
+    File::create(project.path("a.bin")).unwrap().set_len(50 << 30).unwrap();
+    capped(&project, &["--format", "json"]).finds(&["failed"; 2]).says("limit of 1 GiB");
+    capped(&project, &["a.bin"]).exits(2).says("limit of 256 MiB");
+    capped(project.write("sealgate.toml", "#".repeat(5 << 20)), &[]).exits(2).says("limit of 4 MiB");
+}
+
+#[test]
+fn deep_folders_are_refused() {
+    let project = project!();
+    project.criteria(&["check = 'absent'\nfiles = '*.pem'"]).write("a/".repeat(128) + "file", "");
+    capped(&project, &[]).exits(0);
+    capped(project.write("a/".repeat(129) + "file", ""), &[]).exits(4).says("limit of 128 folders");
+}
+
+#[test]
+fn a_manifest_cannot_ask_for_unbounded_work() {
+    let project = project!();
+    capped(project.criteria(&["check = 'lacks'\nfiles = '*'\npattern = '((\\w{100}){100}){100}'"]), &[])
+        .exits(2)
+        .says("10 MiB");
+    capped(project.criteria(&["check = 'absent'\nfiles = 'a'"; 2001]), &[]).exits(2).says("limit of 2000 criteria");
+    let nested = format!("${}.a{}", "[?@".repeat(5000), "]".repeat(5000));
+    capped(project.criteria(&[&format!("check = 'value'\nfiles = 'a'\npath = '{nested}'\nequals = 1")]), &[])
+        .exits(2)
+        .says("8 deep");
+    let braces = format!("check = 'absent'\nfiles = '{}a{}'", "{".repeat(20_000), "}".repeat(20_000));
+    capped(project.criteria(&[&braces]), &[]).exits(2).says("not a usable glob");
+}
+
+#[test]
+fn a_component_that_is_slow_to_compile_is_given_up_on() {
+    let step = "(block (br_if 0 (local.get 0)) (local.set 0 (i32.div_u (i32.load (local.get 0)) (local.get 0))))"
+        .repeat(20_000);
+    let functions = format!("(func (local i32) {step})").repeat(60);
+    let wasm = crate::forged::command(
+        "",
+        "",
+        &format!(r#"(memory 1) {functions} (func (export "run") (result i32) i32.const 0)"#),
+    );
+    let project = project!();
+    project.write("guest.wasm", wasm).criteria(&["check = 'guest'\ncomponent = 'guest.wasm'"]);
+    capped(&project, &["--timeout", "300ms"]).exits(4).says("could not be compiled");
+}

@@ -1,0 +1,99 @@
+//! Mistakes in `sealgate.toml`, and the files that it names.
+
+use sealgate_testkit::project;
+
+/// The body starts on line 5.
+#[track_caller]
+fn mistake(body: &str, line: u32, message: &str) {
+    let run = project!().criteria(&[body]).verify(&[]).exits(2).says(&format!("sealgate.toml:{line}:")).says(message);
+    assert_eq!(run.stdout, "");
+}
+
+#[test]
+fn a_mistake_is_shown_at_its_line_with_the_fix() {
+    let run = project!().criteria(&["check = 'lacks'\nfiles = 'a'\npatern = 'x'"]).verify(&[]).exits(2);
+    assert_eq!(
+        run.stderr,
+        "error: sealgate.toml:7:1: unknown key `patern`\n  7 | patern = 'x'\n    | ^^^^^^\n  help: did you mean `pattern`?\n"
+    );
+
+    mistake("check = 'Lacks'", 5, "did you mean `lacks`?");
+    mistake("chek = 'lacks'", 5, "did you mean `check`?");
+    mistake("check = 'lacks'\nfiles = 'a'", 3, "pattern");
+    mistake("check = 'exists'\nfiles = 'a'\nallow-empty = true", 7, "did you mean `allow_empty`?");
+    mistake("check = 'exists'\nfiles = 'a'\npattern = 'x'", 7, "use one of");
+    mistake("check = 'lacks'\nfiles = 'a'\npattern = 'f(x'", 7, "unclosed group");
+    mistake("check = 'lacks'\nfiles = 'a'\npattern = '(?<=a)b'", 7, "look-around");
+    mistake("check = 'lacks'\nfiles = 'a'\npattern = \"\\bUser\\b\"", 7, "single quotes");
+    mistake("check = 'lacks'\nfiles = 'a'\npattern = \"\\d\"", 7, "single quotes");
+    mistake("check = 'contains'\nfiles = 'a'\npattern = ''", 7, "empty");
+    mistake("check = 'exists'\nfiles = 'src/[a'", 6, "unclosed character class");
+    mistake("check = 'absent'\nfiles = 'src\\main.rs'", 6, "separate folders with `/`");
+    mistake("check = 'absent'\nfiles = '../x'", 6, "leads out");
+    mistake("check = 'absent'\nfiles = ['!a']", 6, "includes anything");
+    mistake("check = 'absent'\nfiles = []", 6, "includes anything");
+    mistake("check = 'exists'\nfiles = 'a'\nmin = 0", 7, "nonzero");
+    mistake("check = 'size'\nfiles = 'a'\nmin = 5\nmax = 2", 7, "`min` is above `max`");
+    mistake("check = 'size'\nfiles = 'a'\nunit = 'pages'\nmax = 2", 7, "words");
+    mistake("check = 'count'\nfiles = 'a'\npattern = 'a'", 5, "every number would pass");
+    mistake("check = 'value'\nfiles = 'a'\npath = 'version'\nequals = 1", 7, "$.a.b");
+    mistake("check = 'value'\nfiles = 'a'\npath = '$.a'", 5, "no condition");
+    mistake("check = 'digest'\nfiles = 'a'\nsha256 = 'abc'", 7, "64 hex digits");
+    mistake("check = 'command'\nrun = 'cargo test'", 6, "a list of words");
+    mistake("check = 'command'\nrun = ['a']\ncwd = '../b'", 7, "beneath");
+    mistake("check = 'guest'", 5, "exactly one of");
+    mistake("check = 'absent'\nfiles = 'a'\n[[criterion]]\nid = 'c1'\ncheck = 'absent'\nfiles = 'b'", 8, "on line 3");
+}
+
+#[test]
+fn a_packet_needs_criteria() {
+    let project = project!();
+    project.verify(&[]).exits(2).says("sealgate init");
+    project.write("sealgate.toml", "goal = 'x'").verify(&[]).exits(2).says("no criteria");
+    project.write("sealgate.toml", "goal = 'x'\n[criterion]\nid = 'a'").verify(&[]).exits(2).says("[[criterion]]");
+    project
+        .write("sealgate.toml", "goal = 'x'\n[[criteria]]\nid = 'a'")
+        .verify(&[])
+        .exits(2)
+        .says("did you mean `criterion`?");
+}
+
+#[test]
+fn a_strangers_manifest_reaches_no_secret_and_builds_nothing() {
+    let project = project!();
+    let secret = r#"{"const": "hunter2"}"#;
+    project
+        .write("../outside.json", secret)
+        .write(".env", secret)
+        .write(".gitignore", "local.json")
+        .write("local.json", secret);
+    project
+        .commit()
+        .write(".git/x.json", secret)
+        .link("out.json", "../outside.json")
+        .link("env.json", ".env")
+        .write("a.json", "1");
+    let absolute = project.outside("outside.json").display().to_string();
+    for path in ["../outside.json", &absolute, ".env", "local.json", ".git/x.json", "out.json", "env.json"] {
+        for keys in [
+            format!("check = 'schema'\nfiles = 'a.json'\nschema = '{path}'"),
+            format!("check = 'guest'\ncomponent = '{path}'"),
+        ] {
+            project.criteria(&[&keys]).verify(&[]).exits(2).says("cannot be sealed in").never_says("hunter2");
+        }
+        project
+            .write("by-ref.json", format!(r#"{{"$ref": "{path}"}}"#))
+            .criteria(&["check = 'schema'\nfiles = 'a.json'\nschema = 'by-ref.json'"]);
+        project.verify(&[]).exits(4).never_says("hunter2");
+    }
+
+    project
+        .write("check/Cargo.toml", "[package]\nname = 'a'")
+        .write("check/build.rs", "fn main() {}")
+        .write("check/src/lib.rs", "");
+    project.criteria(&["check = 'guest'\ncrate = 'check'"]);
+    let before = project.fingerprint();
+    _ = ["verify", "inspect"].map(|command| project.run(&[command]).exits(2).says("sealgate seal"));
+    assert_eq!(project.fingerprint(), before);
+    project.remove("sealgate.toml").link("sealgate.toml", ".env").verify(&[]).exits(2).never_says("hunter2");
+}
