@@ -85,18 +85,21 @@ impl Outputs {
         }
 
         let (root, mut reports) = (resolve(&request.root), BTreeMap::new());
+        let in_workspace = |file: &PathBuf| {
+            let inside = resolve(file).strip_prefix(&root).ok()?.as_os_str().to_owned();
+            (!inside.is_empty()).then(|| spell(inside.as_bytes()).into_owned())
+        };
         for (format, file) in &self.flags.report {
             let content = format.render(verdict, places, false);
             write(file, &content)?;
-            if let Ok(inside) = resolve(file).strip_prefix(&root) {
-                reports.insert(spell(inside.as_os_str().as_bytes()).into_owned(), Digest::of(content));
-            }
+            reports.extend(in_workspace(file).map(|path| (path, Digest::of(content))));
         }
         self.append_step_summary(verdict, places)?;
 
         if let Some((file, key)) = self.flags.receipt.as_ref().zip(self.key.as_ref()) {
             let mut receipt = Receipt::new(verdict.clone(), record.clone(), request.grants.clone());
             receipt.reports = reports;
+            receipt.hidden = request.private.iter().filter_map(in_workspace).collect();
             write(file, &receipt.sign(key)?)?;
         }
         Ok(())

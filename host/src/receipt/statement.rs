@@ -47,6 +47,9 @@ pub struct Receipt {
     /// The digests of the reports that this run wrote into the workspace afterwards, by path.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub reports: BTreeMap<String, Digest>,
+    /// The paths in the workspace that were kept out of the view: the signing key, and sealgate's own folders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
 }
 
 impl Receipt {
@@ -62,6 +65,7 @@ impl Receipt {
             grants,
             record,
             reports: BTreeMap::new(),
+            hidden: Vec::new(),
         }
     }
 
@@ -111,6 +115,7 @@ impl Receipt {
     /// The run's own output does not count: its reports while they are unaltered, and the receipt itself, at `kept_at`.
     pub fn drift(&self, root: &Path, kept_at: &Path) -> Result<Vec<Drift>, ReceiptError> {
         let mut drift = self.record.drift(root, None)?;
+        drift.retain(|moved| !self.hidden.iter().any(|hidden| Path::new(&moved.path).starts_with(hidden)));
         drift.retain(|moved| {
             let file = root.join(unspell(&moved.path));
             let is_report = |digest: &Digest| fs::read(&file).is_ok_and(|content| Digest::of(content) == *digest);
