@@ -1,5 +1,6 @@
 //! sealgate's times beside its peers', from one run. `scripts/bench` installs them first.
 
+mod dashboard;
 mod gates;
 mod guests;
 mod scaling;
@@ -16,6 +17,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("guest", guests::std_fs),
     ("library", guests::library),
     ("scaling", scaling::run),
+    ("dashboard", dashboard::run),
 ];
 
 fn main() {

@@ -51,6 +51,10 @@ const scenes = {
     await sees(page, "Epochs cannot be many");
     await look(page, "form");
     await page.getByLabel("Epochs").first().fill("9");
+    write("sealgate.toml", PACKET + criterion("runs", "check = 'command'\nrun = ['true']"));
+    await page.keyboard.press("Enter");
+    await sees(page, "tick what you allow");
+    await page.getByLabel("Allow these commands").check();
     await page.keyboard.press("Enter");
 
     await sees(page, "● Pursuing 1/9");
@@ -146,7 +150,10 @@ const scenes = {
 
     // A killed loop writes nothing to the journal.
     const loop = sealgate("goal", "resume", "--detach").goal;
-    await sees(page, "● Pursuing 2/20");
+    await sees(page, "● Pursuing");
+    while (!sealgate("goal", "status", loop).running.includes("worker")) {
+      await page.waitForTimeout(50);
+    }
     process.kill(Number(sealgate("goal", "status", loop).running[0].match(/pid (\d+)/)[1]), "SIGKILL");
     await sees(page, "Stalled · interrupted");
   },

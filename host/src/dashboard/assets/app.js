@@ -7,7 +7,7 @@ import { complain } from "./controls.js";
 import { byId, h, patch } from "./dom.js";
 import { openStart } from "./forms.js";
 import { goalPage } from "./goal.js";
-import { empty } from "./parts.js";
+import { empty, withCode } from "./parts.js";
 
 /** @import { Board, Detail } from "./types.js" */
 
@@ -46,7 +46,7 @@ async function load() {
     if (unanswered && hash === view.hash) {
       return view;
     }
-    const why = h("p", { class: "problem" }, messageOf(thrown));
+    const why = h("p", { class: "problem" }, withCode(messageOf(thrown)));
     const failure = empty("This page cannot be shown", why, h("a", { href: "#/" }, "Show all goals"));
     return { hash, draw: () => patch(page, failure.cloneNode(true)), tickMs: 60_000 };
   }

@@ -113,6 +113,10 @@ function welcome() {
     h("p", { class: "muted" }, "A goal keeps an agent working until its sealed criteria pass, or says why it stopped."),
     h("button", { type: "button", class: "primary", onclick: start }, "Set your first goal"),
     h("p", { class: "muted" }, "Or start one from a terminal, and it appears here:"),
-    h("pre", { class: "output" }, 'sealgate goal run "Fix the parser" --packet sealgate.toml --agent codex'),
+    h(
+      "pre",
+      { class: "output" },
+      'sealgate goal run "Fix the parser" \\\n  --packet sealgate.toml \\\n  --agent codex',
+    ),
   );
 }

@@ -32,10 +32,15 @@ export async function openStart(root, session) {
   let shown = null;
   const described = () => ({ ...Object.fromEntries(DESCRIBING.map((name) => [name, field(name).value])), session });
 
-  const form = openDialog("start", async (data) => {
+  const form = openDialog("start", async () => {
+    await preview();
+    if (!form.reportValidity()) {
+      throw new Error("Look at what it asks for, and tick what you allow.");
+    }
+    const data = new FormData(form);
     const goal = { ...described(), allow: data.getAll("allow"), bounds: boundsIn(data), expect: shown?.packet };
     /** @type {{ goal: string }} */
-    const started = await call("goals", goal).catch((thrown) => preview().then(() => Promise.reject(thrown)));
+    const started = await call("goals", goal);
     location.hash = `#/goal/${started.goal}`;
   });
   /** @type {(name: string) => HTMLInputElement} */
@@ -43,6 +48,7 @@ export async function openStart(root, session) {
 
   let [latest, timer] = [0, 0];
   async function preview() {
+    clearTimeout(timer);
     const turn = ++latest;
     /** @type {Asks | string} */
     const answer = field("text").value ? await call("asks", described()).catch(messageOf) : "Write the goal first.";
