@@ -41,10 +41,9 @@ export default function (pi: ExtensionAPI): void {
   let refresher: NodeJS.Timeout | undefined;
 
   pi.on("session_start", async (_event, ctx) => {
-    const refresh = (): Promise<Answer> => call("prompt", ctx, { prompt: "" });
-    await refresh();
+    await call("prompt", ctx, { prompt: "" });
     // Another terminal or the dashboard may change the goal. A context that has gone stale throws.
-    if (ctx.hasUI) refresher = setInterval(() => refresh().catch(() => {}), CHIP_REFRESH_MS).unref();
+    if (ctx.hasUI) refresher = setInterval(() => call("prompt", ctx, {}).catch(() => {}), CHIP_REFRESH_MS).unref();
   });
 
   pi.on("session_shutdown", () => clearInterval(refresher));

@@ -30,6 +30,7 @@ fn arguments(launch: &Launch<'_>, _: &Path) -> Vec<String> {
             arguments.push(schema.to_string());
         }
     }
+    arguments.extend(launch.budget.iter().flat_map(|dollars| ["--max-budget-usd".to_owned(), dollars.to_string()]));
     arguments.extend(launch.choices("--model", |effort| ["--effort".into(), effort.into()]));
     arguments.extend(launch.resume.iter().flat_map(|session| ["--resume".to_owned(), session.id.clone()]));
     arguments
@@ -39,6 +40,13 @@ fn read(reading: &mut Reading, event: &Value) {
     match event["type"].as_str() {
         Some("system") if event["subtype"] == "init" => reading.name_session(&event["session_id"]),
         Some("assistant") if event["is_api_error_message"] != true => {
+            // Each block of a message comes on a line of its own, with the same usage.
+            if std::mem::replace(&mut reading.counted, event["message"]["id"].clone()) != event["message"]["id"] {
+                let counts =
+                    ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+                reading.this_run =
+                    reading.this_run + Usage { tokens: tokens(&event["message"]["usage"], &counts), cost: None };
+            }
             for block in items(&event["message"]["content"]) {
                 match block["name"].as_str() {
                     Some(tool) => reading.act(tool, &block["input"]),

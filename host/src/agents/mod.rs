@@ -122,6 +122,8 @@ pub struct Activity<'a> {
     pub session: Option<&'a str>,
     /// Its message, or a line about its tool call. It is untrusted.
     pub text: &'a str,
+    /// As much of this turn's spending as the agent has told so far.
+    pub spent: Usage,
 }
 
 /// One turn of an agent, yet to be run.
@@ -137,6 +139,8 @@ pub struct Launch<'a> {
     pub effort: Option<&'a str>,
     /// Further arguments from the operator.
     pub extra: &'a [String],
+    /// The US dollars at which an agent that can do so ends the turn by itself.
+    pub budget: Option<f64>,
     /// The session to continue.
     pub resume: Option<&'a Session>,
 }
@@ -144,7 +148,7 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// A new session with the agent's defaults.
     pub fn new(kind: AgentKind, role: Role<'a>) -> Self {
-        Self { kind, role, model: None, effort: None, extra: &[], resume: None }
+        Self { kind, role, model: None, effort: None, extra: &[], budget: None, resume: None }
     }
 
     /// Runs the turn to its end, with sealgate's own environment.
@@ -168,8 +172,8 @@ impl<'a> Launch<'a> {
         let job = shape(job.input(prompt.as_bytes()).keep(16 << 10)).on_line(|line| {
             if let Ok(event) = serde_json::from_str(line) {
                 (adapter.read)(&mut reading, &event);
-                let session = reading.session.as_deref();
-                reading.activity.drain(..).for_each(|text| on_activity(Activity { session, text: &text }));
+                let (session, spent) = (reading.session.as_deref(), reading.this_run);
+                reading.activity.drain(..).for_each(|text| on_activity(Activity { session, text: &text, spent }));
             }
         });
         let finished = job.run().map_err(cannot_start)?;

@@ -46,7 +46,7 @@ impl Usage {
 pub struct Session {
     /// The id that the agent gave it.
     pub id: String,
-    /// What all its turns have spent, which is needed to tell the next turn's share.
+    /// The last running totals that the agent gave, which are needed to tell the next turn's share.
     pub spent: Usage,
 }
 
@@ -93,6 +93,8 @@ pub(super) struct Reading {
     pub whole_session: Usage,
     /// How the agent says that the turn ended.
     pub ending: Option<Result<(), String>>,
+    /// The id of the last message whose usage was counted.
+    pub counted: Value,
     pub activity: Vec<String>,
 }
 
@@ -122,7 +124,7 @@ impl Reading {
     pub fn finish(self, resumed: Option<&Session>, finished: Finished) -> Turn {
         let earlier = resumed.map(|session| session.spent).unwrap_or_default();
         let usage = self.whole_session.since(earlier).or(self.this_run);
-        let spent = self.whole_session.or(earlier + usage);
+        let spent = self.whole_session.or(earlier);
         let failure = self.failure(resumed, &finished);
         let session = self.session.map(|id| Session { id, spent });
         Turn { exit: finished.exit, failure, session, text: self.text, structured: self.structured, usage }

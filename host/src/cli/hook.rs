@@ -72,6 +72,8 @@ impl Hook {
                 let stopping = Stopping { message, continued: input.stop_hook_active == Some(true) };
                 goals.on_stop(&session, stopping).map_err(|error| error.to_string())
             }
+            // The pi extension only wants its chip.
+            Moment::Prompt if input.prompt.is_none() => Ok(Answer::default()),
             Moment::Prompt => (addressed.map(|words| instruction(words, &session)).transpose())
                 .and_then(|instruction| goals.on_prompt(&session, instruction).map_err(|error| error.to_string())),
         };

@@ -42,8 +42,7 @@ impl Goals {
         if claim.is_none() && goal.spec.worker.pin().is_none() && examined.check.verdict.passed() {
             return self.let_the_loop_finish(id);
         }
-        let goal = Goal { attempts: self.current(id)?.attempts, ..goal.clone() };
-        if examined.record(self, &goal, Actor::Operator, true)?.state == State::AwaitingCompletion {
+        if examined.record_on_demand(self, id)?.state == State::AwaitingCompletion {
             self.reconcile(id, Actor::Operator)?;
         }
         Ok(())

@@ -37,9 +37,10 @@ pub(super) struct Examined {
 }
 
 impl Examined {
-    pub fn record(&self, goals: &Goals, goal: &Goal, actor: Actor, on_demand: bool) -> Result<Goal, GoalError> {
-        let verified = Event::Verified { epoch: goal.epoch(), check: self.check.clone(), on_demand };
-        goals.update(&goal.id, actor, self.record.as_deref().as_slice(), |_| Ok(vec![verified]))
+    pub fn record_on_demand(self, goals: &Goals, id: &str) -> Result<Goal, GoalError> {
+        goals.update(id, Actor::Operator, self.record.as_deref().as_slice(), |goal| {
+            Ok(vec![Event::Verified { epoch: goal.epoch(), check: self.check, on_demand: true }])
+        })
     }
 }
 

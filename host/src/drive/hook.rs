@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::turn::Reported;
 use super::{Instruction, actor, prompt};
+use crate::agents::AgentKind;
 use crate::goal::{Actor, Event, Goal, GoalError, Goals, KnownSession, State, TurnEnding};
 use crate::process::Stop;
 use crate::verdict::text::{counted, inert};
@@ -94,7 +95,10 @@ impl Goals {
     /// Notes the session and carries out what the person told sealgate, if anything.
     /// With any other prompt, a goal that is at work is restated to the model.
     pub fn on_prompt(&self, session: &KnownSession, instruction: Option<Instruction>) -> Result<Answer, GoalError> {
-        if actor::own_goal().is_some() {
+        // A hook never has the variable that Codex and pi give to their model's commands.
+        let from_the_model = session.pin.agent != AgentKind::Claude
+            && session.pin.agent.calling_session().as_ref() == Some(&session.pin.session);
+        if from_the_model || actor::own_goal().is_some() {
             return Ok(Answer::default());
         }
         // This comes first, while the note still describes the process that may have ended.

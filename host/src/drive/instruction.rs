@@ -2,7 +2,8 @@
 //! runs outside the agent's sandbox, and waits for confirmation in the state folder.
 
 use std::fmt::Write;
-use std::fs;
+use std::path::Path;
+use std::{fs, io};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -68,11 +69,11 @@ impl Goals {
         match instruction {
             Instruction::Set(wanted) => {
                 let proposal = self.propose(*wanted)?;
-                self.keep_packet(&proposal.packet.to_bytes())?;
+                files::replace(&self.session_file(pin, "wasm"), &proposal.packet.to_bytes())?;
                 self.ask(pin, &describe(&proposal), Act::Set(Box::new(proposal.spec)))
             }
             Instruction::Confirm(code) => match self.take_confirmed(pin, code.as_deref())? {
-                Act::Set(spec) => self.start_confirmed(*spec),
+                Act::Set(spec) => self.start_confirmed(pin, *spec),
                 Act::Control { goal, control } => self.control(&goal, control),
             },
             Instruction::Status => self.report(&own_goal()?),
@@ -100,8 +101,7 @@ impl Goals {
 
     /// What was waiting is gone after one try, right or wrong.
     fn take_confirmed(&self, pin: &Pin, code: Option<&str>) -> Result<Act, GoalError> {
-        let path = self.session_file(pin, "pending");
-        let content = fs::read(&path).and_then(|content| fs::remove_file(&path).map(|()| content)).unwrap_or_default();
+        let content = take(&self.session_file(pin, "pending")).unwrap_or_default();
         match serde_json::from_slice::<Pending>(&content).ok().filter(|pending| Timestamp::now() < pending.expires) {
             Some(pending) if pending.code == code.map(|code| Digest::of(code.to_lowercase())) => Ok(pending.act),
             Some(_) => Err(GoalError::invalid("that is not the code that was shown, so nothing was done: ask again")),
@@ -110,9 +110,9 @@ impl Goals {
     }
 
     /// Starts from the packet that was shown, whatever has become of its source since.
-    fn start_confirmed(&self, spec: Spec) -> Result<Answer, GoalError> {
-        let path = self.packet_path(spec.terms.packet);
-        let packet = Packet::from_bytes(fs::read(&path).map_err(GoalError::at(&path))?).map_err(GoalError::invalid)?;
+    fn start_confirmed(&self, pin: &Pin, spec: Spec) -> Result<Answer, GoalError> {
+        let path = self.session_file(pin, "wasm");
+        let packet = Packet::from_bytes(take(&path).map_err(GoalError::at(&path))?).map_err(GoalError::invalid)?;
         if packet.digest() != spec.terms.packet {
             return Err(GoalError::storage(&path, "it is not the packet that was shown"));
         }
@@ -152,6 +152,11 @@ impl Goals {
         }
         Ok(Answer::telling(text))
     }
+}
+
+fn take(path: &Path) -> io::Result<Vec<u8>> {
+    let content = fs::read(path)?;
+    fs::remove_file(path).map(|()| content)
 }
 
 /// All that the person agrees to.

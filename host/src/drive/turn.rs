@@ -1,6 +1,7 @@
 //! One epoch of a worker that the loop starts itself.
 
 use std::fs::File;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -73,6 +74,25 @@ impl Reported {
     }
 }
 
+/// Where news from a running worker goes.
+struct Listener<'a, 'p> {
+    log: &'a mut OutputLog,
+    progress: &'a mut (dyn FnMut(Progress<'_>) + 'p),
+    spent: &'a Mutex<Usage>,
+}
+
+impl Listener<'_, '_> {
+    fn hear(&mut self, text: &str) {
+        text.lines().for_each(|line| self.hear_line(line));
+    }
+
+    fn hear_line(&mut self, line: &str) {
+        if self.log.add(line) {
+            (self.progress)(Progress::Output(line));
+        }
+    }
+}
+
 fn prompt_delivery(epoch: u32, state: DeliveryState) -> Event {
     Event::Delivery { epoch, message: Message::Prompt, state }
 }
@@ -97,12 +117,11 @@ impl Goals {
         let mut wait = FIRST_WAIT;
         let mut turn = loop {
             let lock = self.lock_for_worker(claim)?;
-            let mut on_line = |line: &str| {
-                if log.add(line) {
-                    progress(Progress::Output(line));
-                }
-            };
-            let turn = self.supervise(id, interrupt, may_work, |stop| self.run_worker(&goal, lock, stop, &mut on_line));
+            let spent = Mutex::new(Usage::default());
+            let wanted =
+                |goal: &Goal| may_work(goal) && spent.lock().is_ok_and(|spent| goal.overspent_with(*spent).is_none());
+            let mut listener = Listener { log: &mut log, progress, spent: &spent };
+            let turn = self.supervise(id, interrupt, wanted, |stop| self.run_worker(&goal, lock, stop, &mut listener));
             if !turn.rate_limited {
                 break turn;
             }
@@ -128,7 +147,7 @@ impl Goals {
         turn.settle(self, id, epoch)
     }
 
-    fn run_worker(&self, goal: &Goal, lock: File, stop: &Stop, on_line: &mut dyn FnMut(&str)) -> Reported {
+    fn run_worker(&self, goal: &Goal, lock: File, stop: &Stop, listener: &mut Listener<'_, '_>) -> Reported {
         let (spec, prompt) = (&goal.spec, prompt::for_epoch(goal));
         let task = spec.workflow.as_ref().and_then(|name| spec.task.strip_prefix(name)).unwrap_or(&spec.task);
         let variables = [
@@ -142,15 +161,21 @@ impl Goals {
             Worker::Command { argv } => match start::locate(argv, &spec.root) {
                 Ok(program) => {
                     let job = Job::new(program).args(&argv[1..]).envs(agents::inherited_variables());
-                    run_program(shape(job.input(prompt.as_bytes())), on_line)
+                    run_program(shape(job.input(prompt.as_bytes())), listener)
                 }
                 Err(missing) => Reported::not_started(missing),
             },
             Worker::Agent { agent, model, arguments, fresh } => {
+                let budget = spec.bounds.max_cost.map(|most| most - goal.spent.cost.unwrap_or(0.0));
                 let resume = goal.session.as_ref().filter(|_| !fresh);
-                let launch =
-                    Launch { model: model.as_deref(), extra: arguments, resume, ..Launch::new(*agent, Role::Worker) };
-                self.run_agent(goal, launch, &prompt, shape, on_line)
+                let launch = Launch {
+                    model: model.as_deref(),
+                    extra: arguments,
+                    budget,
+                    resume,
+                    ..Launch::new(*agent, Role::Worker)
+                };
+                self.run_agent(goal, launch, &prompt, shape, listener)
             }
             Worker::Session(pin) => Reported::not_started(format!("{pin} is not the loop's to start")),
         }
@@ -162,7 +187,7 @@ impl Goals {
         launch: Launch<'_>,
         prompt: &'a str,
         shape: impl FnOnce(Job<'a>) -> Job<'a>,
-        on_line: &mut dyn FnMut(&str),
+        listener: &mut Listener<'_, '_>,
     ) -> Reported {
         let mut acted = false;
         let turn = launch.run(prompt, shape, |activity| {
@@ -173,14 +198,15 @@ impl Goals {
                 let confirmed = prompt_delivery(goal.epoch(), DeliveryState::Confirmed);
                 let _ = self.record(&goal.id, Actor::Driver, opened.into_iter().chain([confirmed]));
             }
-            activity.text.lines().for_each(&mut *on_line);
+            listener.spent.lock().iter_mut().for_each(|spent| **spent = activity.spent);
+            listener.hear(activity.text);
         });
         let turn = match turn {
             Ok(turn) => turn,
             Err(error) => return Reported::not_started(error),
         };
         let mut reported = Reported::exited(&turn.exit, &turn.text, turn.failure.as_ref().map(ToString::to_string));
-        reported.report.error.iter().for_each(|error| on_line(error));
+        reported.report.error.iter().for_each(|error| listener.hear(error));
         reported.report.usage = turn.usage;
         reported.rate_limited = matches!(turn.failure, Some(TurnFailure::RateLimited(_)));
         match turn.failure {
@@ -193,14 +219,14 @@ impl Goals {
     }
 }
 
-fn run_program(job: Job<'_>, on_line: &mut dyn FnMut(&str)) -> Reported {
+fn run_program(job: Job<'_>, listener: &mut Listener<'_, '_>) -> Reported {
     let job = job.output_limit(MOST_OUTPUT).keep(LONGEST_RESULT + 1);
-    let finished = match job.on_line(&mut *on_line).run() {
+    let finished = match job.on_line(|line| listener.hear_line(line)).run() {
         Ok(finished) => finished,
         Err(error) => return Reported::not_started(format!("cannot start the worker: {error}")),
     };
     let complaint = decode(&finished.stderr);
-    complaint.lines().for_each(on_line);
+    listener.hear(&complaint);
     let error = match &finished.exit {
         Exit::Code(0) | Exit::Stopped | Exit::TimedOut => None,
         Exit::Code(code) if complaint.trim().is_empty() => Some(format!("it exited {code}")),

@@ -23,8 +23,8 @@ impl Goal {
     pub fn next_action(&self, now: Timestamp) -> String {
         let (id, watched) = (&self.id, self.spec.worker.is_watched());
         match (self.state, &self.halt) {
-            (State::Completed, _) => "None: the goal is met.".into(),
-            (State::Cancelled, _) => "None: the goal was cancelled.".into(),
+            (State::Completed, _) => "Nothing to do: the goal is met.".into(),
+            (State::Cancelled, _) => "Nothing to do: the goal was cancelled.".into(),
             (_, Some(halt)) => {
                 let resume = format!("`sealgate goal resume {id}`");
                 self.remedy(halt.reason, now)
@@ -35,6 +35,9 @@ impl Goal {
             }
             (State::Active, _) if watched => {
                 format!("The pinned session works, runs `sealgate goal checkpoint {id}` and ends its turn.")
+            }
+            (State::Active, _) if self.spec.worker.pin().is_some() && self.deliveries.is_empty() => {
+                "If the session is idle, send it any prompt. The verifier runs when it ends its turn.".into()
             }
             (State::Active | State::Armed, _) => "Wait: the verifier runs when the worker ends its turn.".into(),
             (State::AwaitingCompletion, _) if watched => {

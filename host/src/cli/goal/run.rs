@@ -1,5 +1,6 @@
 //! The commands that drive a goal: `run`, `start`, `resume`, and `drive` for a detached loop.
 
+use std::io::Write;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,6 +13,7 @@ use super::progress::Display;
 use super::{Context, Target, failure};
 use crate::agents::AgentKind;
 use crate::cli::Failure;
+use crate::drive::install::Installation;
 use crate::goal::{Claim, Goals, Pin, Worker};
 use crate::process::{Home, Stop};
 
@@ -91,7 +93,17 @@ pub struct Start {
 
 impl Start {
     pub(super) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
-        let (goals, worker) = (&context.goals, Worker::Session(self.session.pin()?));
+        let (goals, pin) = (&context.goals, self.session.pin()?);
+        if pin.terminal.is_none()
+            && !Installation::locate(pin.agent).is_ok_and(|installation| installation.is_present())
+        {
+            writeln!(
+                std::io::stderr(),
+                "note: the verifier is woken by hooks, which `sealgate install {}` sets up",
+                pin.agent
+            )?;
+        }
+        let worker = Worker::Session(pin);
         let proposal = goals.propose(self.flags.new_goal(self.text, Some(worker), Path::new(""))).map_err(failure)?;
         match goals.already_started(&proposal).map_err(failure)? {
             Some(id) => context.show(goals.status(&id)),

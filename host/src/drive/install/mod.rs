@@ -105,7 +105,7 @@ impl Installation {
             return Ok(None);
         }
         let seen = trust::ask(&self.entry_point()).map_err(at(&self.codex_config()))?;
-        self.edit_codex_config(|config| trust::grant(config, &seen).ok_or("`hooks.state` is not a table"))
+        self.edit_codex_config(|config| trust::grant(config, &seen))
     }
 
     /// Undoes all of it. It gives the files that it changed or deleted.
@@ -127,9 +127,7 @@ impl Installation {
         }
         // Trust in a hook that is gone does no harm, so a Codex that cannot be asked stops nothing.
         let seen = (self.agent == AgentKind::Codex).then(|| trust::ask(&path).ok()).flatten();
-        let revoked = seen
-            .map(|seen| self.edit_codex_config(|config| Ok(trust::revoke(config, &seen).unwrap_or(()))))
-            .transpose()?;
+        let revoked = seen.map(|seen| self.edit_codex_config(|config| trust::revoke(config, &seen))).transpose()?;
         hooks.iter().for_each(|hook| hook.remove(&mut document));
         if document.count(&document.root()) == 0 && !path.is_symlink() {
             fs::remove_file(&path).map_err(at(&path))?;
@@ -172,6 +170,11 @@ impl Installation {
         }
     }
 
+    /// Whether the hooks or the extension are there, found out without starting the agent.
+    pub fn is_present(&self) -> bool {
+        self.programs().is_ok_and(|programs| programs.iter().all(|(_, program)| program.is_some()))
+    }
+
     /// Each part that calls sealgate, with the program that it runs if it is there.
     fn programs(&self) -> Result<Vec<(String, Option<String>)>, InstallError> {
         if self.agent == AgentKind::Pi {
@@ -206,13 +209,13 @@ impl Installation {
 
     fn edit_codex_config(
         &self,
-        edit: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<(), &'static str>,
+        edit: impl FnOnce(&mut toml_edit::DocumentMut) -> Option<()>,
     ) -> Result<Option<PathBuf>, InstallError> {
         let path = self.codex_config();
         let parsed = read(&path)?.unwrap_or_default().parse::<toml_edit::DocumentMut>();
         let mut config = parsed.map_err(|error| at(&path)(error.message()))?;
         let before = config.to_string();
-        edit(&mut config).map_err(at(&path))?;
+        edit(&mut config).ok_or("`hooks.state` is not a table").map_err(at(&path))?;
         if config.to_string() == before { Ok(None) } else { write(path, &config.to_string()) }
     }
 

@@ -68,7 +68,9 @@ pub(super) fn grant(config: &mut DocumentMut, hooks: &[Seen]) -> Option<()> {
 }
 
 pub(super) fn revoke(config: &mut DocumentMut, hooks: &[Seen]) -> Option<()> {
-    let state = config.get_mut("hooks")?.as_table_like_mut()?.get_mut("state")?.as_table_like_mut()?;
-    hooks.iter().for_each(|hook| drop(state.remove(&hook.key)));
+    if let Some(state) = config.get_mut("hooks").and_then(|hooks| hooks.as_table_like_mut()?.get_mut("state")) {
+        let state = state.as_table_like_mut()?;
+        hooks.iter().for_each(|hook| drop(state.remove(&hook.key)));
+    }
     Some(())
 }

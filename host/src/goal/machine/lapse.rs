@@ -6,6 +6,7 @@ use humantime::format_duration;
 use jiff::Timestamp;
 
 use super::{Check, Goal, Halt, State, StopReason, TurnEnding};
+use crate::agents::Usage;
 use crate::verdict::text::counted;
 use crate::verdict::{Outcome, Status};
 
@@ -41,11 +42,16 @@ impl Goal {
 
     /// The tokens or the money, if they are used up.
     pub fn overspent(&self) -> Option<Halt> {
-        let bounds = &self.spec.bounds;
-        if let Some((used, most)) = self.spent.tokens.zip(bounds.max_tokens).filter(|(used, most)| used >= most) {
+        self.overspent_with(Usage::default())
+    }
+
+    /// The same, counting what the open turn has spent so far.
+    pub(crate) fn overspent_with(&self, open_turn: Usage) -> Option<Halt> {
+        let (bounds, spent) = (&self.spec.bounds, self.spent + open_turn);
+        if let Some((used, most)) = spent.tokens.zip(bounds.max_tokens).filter(|(used, most)| used >= most) {
             return Some(StopReason::MaxTokens.because(format!("the worker used {used} tokens of {most}")));
         }
-        let (used, most) = self.spent.cost.zip(bounds.max_cost).filter(|(used, most)| used >= most)?;
+        let (used, most) = spent.cost.zip(bounds.max_cost).filter(|(used, most)| used >= most)?;
         Some(StopReason::MaxCost.because(format!("the worker used ${used:.4} of ${most}")))
     }
 
