@@ -38,7 +38,7 @@ fn fails_once_then_completes(agent: &str, project: &Project, model: &ModelServer
 
 /// A rate limit is waited out, and another error is an epoch that failed.
 fn tells_errors_apart(agent: &str, project: &Project, model: &ModelServer, agents: &Agents) {
-    model.then([Reply::Status(429), Reply::text("tried"), Reply::Status(403)]);
+    model.then([Reply::Status(429), Reply::text("tried")].into_iter().chain(vec![Reply::Status(403); 20]));
     let status = stopped(pursue(agents, agent, &[]).exits(1).says("rate limited").json(), "dry-streak", 2);
     let ending = |at: usize| &status["attempts"][at]["result"]["ending"];
     assert_eq!([ending(0), ending(1)], ["finished", "failed"]);
@@ -126,5 +126,17 @@ fn max_tokens_max_cost_and_unmeasured() {
         unpriced["providers"]["mock"]["models"][0].as_object_mut().unwrap().remove("cost");
         project.write(models, unpriced.to_string());
         stopped(pursue(agents, "pi", &["--max-cost", "5"]).exits(3).json(), "unmeasured", 1);
+    });
+}
+
+#[test]
+fn a_turn_that_would_never_end_is_ended_at_the_tokens_or_the_money() {
+    with_agents(|project, _, _| {
+        let model = ModelServer::answering(|_| Reply::Shell("true".into()));
+        let agents = Agents::new(project, &model);
+        for agent in ["claude", "pi"] {
+            stopped(pursue(&agents, agent, &["--max-tokens", "300"]).exits(1).json(), "max-tokens", 1);
+            stopped(pursue(&agents, agent, &["--max-cost", "0.001"]).exits(1).json(), "max-cost", 1);
+        }
     });
 }

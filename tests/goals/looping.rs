@@ -43,11 +43,10 @@ fn completion_stores_a_receipt_that_checks_out() {
     let project = unfinished();
     let status = project.pursue(&[], FIX).exits(0).json();
     let (receipt, key) = (status["receipt"].as_str().unwrap(), status["receiptKey"].as_str().unwrap());
-    let key = sealgate::receipt::PublicKey::load(key.as_ref()).unwrap();
-    let receipt = sealgate::receipt::Receipt::open(&std::fs::read(receipt).unwrap(), &key).unwrap();
-    assert!(receipt.verdict.passed());
-    assert_eq!(status["packet"], receipt.verdict.packet.to_string());
-    assert_eq!(receipt.drift(&project.root()).unwrap(), []);
+    let check =
+        ["receipt", "check", receipt, "--key", key, "--root", ".", "--expect", status["packet"].as_str().unwrap()];
+    project.run(&check).exits(0);
+    project.write("notes.txt", "changed since").run(&check).exits(1).says("notes.txt");
 }
 
 #[test]

@@ -6,5 +6,6 @@ mod controls;
 mod crashes;
 mod journal;
 mod looping;
+mod prose;
 mod stops;
 mod support;

@@ -97,8 +97,9 @@ fn codex_hooks_are_reported_until_they_are_trusted() {
     installed(&["codex"], |_, _, agents| {
         let config = || std::fs::read_to_string(agents.home().join(".codex/config.toml")).unwrap();
         let before = config();
-        agents.run(&["install", "codex"]).says("not yet trusted");
-        agents.run(&["install", "codex", "--trust"]).exits(0).never_says("not yet trusted");
+        agents.run(&["doctor"]).says("not yet trusted").says("the Stop hook is missing").says("sealgate install pi");
+        agents.run(&["install", "codex", "--trust"]).exits(0);
+        agents.run(&["doctor"]).never_says("trusted").says("ok  codex");
         agents.run(&["install", "codex", "--remove"]).exits(0);
         assert_eq!(config(), before);
     });

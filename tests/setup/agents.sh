@@ -3,7 +3,7 @@
 # shellcheck source=tests/setup/common.bash
 source "$(dirname "$0")/common.bash"
 
-pinned=(@openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 @earendil-works/pi-coding-agent@1.11.0 typescript@5.9.3)
+pinned=(@openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 @earendil-works/pi-coding-agent@1.11.0)
 
 need bwrap bubblewrap
 conda_tools node nodejs=22
