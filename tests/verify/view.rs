@@ -127,6 +127,33 @@ fn a_link_that_leads_nowhere_is_not_skipped() {
 }
 
 #[test]
+fn a_folder_moved_behind_a_link_is_still_checked() {
+    let project = project!();
+    project.write("src/a.py", "").write("moved/b.py", "User").write("further/c.py", "User");
+    project
+        .link("src/pkg", "../moved")
+        .link("moved/inner", "../further")
+        .link("moved/circle", ".")
+        .link("src/root", "..");
+    project.criteria(&[
+        "check = 'lacks'\nfiles = 'src/pkg/**/*.py'\npattern = 'User'",
+        "check = 'count'\nfiles = '*.py'\npattern = 'User'\nmin = 2\nmax = 2",
+        "check = 'no-new'\nfiles = 'src/**'\npattern = 'Use[r]'",
+    ]);
+    let run = project.commit().verify(&["--base", "HEAD"]).finds(&["unmet", "met", "met"]);
+    assert_eq!(places(&run, 0), ["src/pkg/b.py:1", "src/pkg/inner/c.py:1"]);
+    project.write("moved/b.py", "User User").verify(&["--base", "HEAD"]).finds(&["unmet"; 3]);
+}
+
+#[test]
+fn a_fifo_in_the_git_folder_is_not_waited_for() {
+    let project = project!();
+    project.write(".env", "").criteria(&["check = 'exists'\nfiles = '.env'"]).commit().remove(".git/config");
+    Run::of(Command::new("mkfifo").arg(project.path(".git/config"))).exits(0);
+    project.verify(&[]).exits(3).says("FIFO");
+}
+
+#[test]
 fn std_fs_lists_the_view_in_order_and_opens_no_fifo() {
     let project = project!();
     project.write("b/z", "").write("b/a", "").write("a", "").write(".gitignore", "*.log").write("c.log", "").commit();

@@ -127,7 +127,6 @@ impl Guest {
         let view = &session.facts.view;
         match *found {
             Found::File(file) if view.check_readable(file).is_ok() => {
-                session.files.insert(file);
                 view.size(file, &mut session.reader, &stop).map_err(|refusal| self.refused(&refusal))
             }
             Found::Link(link) => Ok(view.link_target(link).map_or(0, str::len) as u64),

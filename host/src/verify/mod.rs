@@ -77,6 +77,8 @@ impl Verifier {
         Selection::new(&request.grants.read)?;
         let mut private = request.private.clone();
         private.extend(self.settings.home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]).cloned());
+        private.sort_unstable();
+        private.dedup();
         // A workspace could plant a cache that lies inside it, and must not be written to.
         let cache =
             self.cache.clone().filter(|_| self.settings.home.as_ref().is_some_and(|home| !home.is_inside(&root)));
@@ -98,7 +100,7 @@ impl Verifier {
         let (ready, view) = match self.kept(packet) {
             Some(ready) => (Ok(ready), open()),
             None => std::thread::scope(|scope| {
-                let view = scope.spawn(open);
+                let view = scope.spawn(|| open().map(View::recall));
                 let ready = self.prepare(packet, request, cache.as_ref());
                 (ready, view.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             }),

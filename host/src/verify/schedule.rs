@@ -1,6 +1,7 @@
 //! Deciding all the criteria of one run, in parallel.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,9 @@ const MOST_PARTS: usize = 8;
 const MOST_GUESTS: usize = 8;
 /// A guest's stack lies on its thread's, beneath the host's own frames.
 const STACK: usize = 4 << 20;
+
+/// Instances that start and end together wait on each other in the kernel, so quick ones go one by one.
+const ALONE: Duration = Duration::from_millis(2);
 
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
@@ -134,11 +138,18 @@ fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> 
         }
     };
     std::thread::scope(|scope| {
-        for _ in 1..if items.len() > 1 { items.len().min(*CORES).min(MOST_GUESTS) } else { 1 } {
-            // With no more threads to be had, this one does the rest.
-            let _ = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, drain);
-        }
+        // With no more threads to be had, those that there are do the rest.
+        let thread = || std::thread::Builder::new().stack_size(STACK);
+        let (finished, finishing) = mpsc::channel::<()>();
+        let help = move || {
+            if finishing.recv_timeout(ALONE) == Err(RecvTimeoutError::Timeout) {
+                (2..items.len().min(*CORES).min(MOST_GUESTS)).for_each(|_| _ = thread().spawn_scoped(scope, drain));
+                drain();
+            }
+        };
+        let _helper = (items.len() > 1).then(|| thread().spawn_scoped(scope, help));
         drain();
+        drop(finished);
     });
     let mut results = results.into_inner().expect("no holder panics");
     results.sort_by_key(|(place, _)| *place);

@@ -1,5 +1,6 @@
 //! The names that one list of globs chooses, worked out once for all who ask.
 
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use super::record::Mark;
@@ -10,7 +11,7 @@ pub(crate) struct Choice {
     pub(super) selection: Selection,
     /// Chosen files and links, by their places in the view.
     nodes: Vec<u32>,
-    /// Paths written with no wildcard that are ignored or lead through a link.
+    /// Chosen paths that lead through a link to a folder, or are ignored and named outright. In order.
     others: Vec<String>,
     members: OnceLock<Result<Vec<Member>, Refusal>>,
 }
@@ -49,7 +50,10 @@ impl Choice {
         let is_other = |path: &&str| {
             view.tree.node(path).is_none() && !matches!(view.resolve("", path, false), Ok(Found::Folder(_)) | Err(_))
         };
-        let others = selection.literals().filter(is_other).map(str::to_owned).collect();
+        let mut others: Vec<String> = selection.literals().filter(is_other).map(str::to_owned).collect();
+        others.extend(through_links(view, &selection, &nodes)?);
+        others.sort_unstable();
+        others.dedup();
         Ok(Self { selection, nodes, others, members: OnceLock::new() })
     }
 
@@ -63,7 +67,9 @@ impl Choice {
 
     /// Whether it told of this path: that it is there or, for one that is named outright, that it is not.
     pub(crate) fn answers_for(&self, view: &View, path: &str) -> bool {
-        self.selection.names(path) || (self.selection.matches(path) && view.tree.node(path).is_some())
+        self.selection.names(path)
+            || (self.selection.matches(path) && view.tree.node(path).is_some())
+            || self.others.binary_search_by(|other| other.as_str().cmp(path)).is_ok()
     }
 
     /// Each name in order, with its place in the view if it has one.
@@ -98,7 +104,7 @@ impl Choice {
     /// so one that cannot be read is an error. A link to a folder is no file.
     pub(super) fn members(&self, view: &View) -> Result<&[Member], Refusal> {
         let gather = || {
-            let (mut members, mut linked) = (Vec::with_capacity(self.len()), std::collections::HashSet::new());
+            let (mut members, mut linked) = (Vec::with_capacity(self.len()), HashSet::new());
             let others = (view.tree.nodes.len()..).take(self.others.len());
             for name in self.nodes().chain(others) {
                 let mut member = Member { name: name as u32, file: name as u32 };
@@ -123,4 +129,41 @@ impl Choice {
         };
         self.members.get_or_init(gather).as_deref().map_err(Clone::clone)
     }
+}
+
+/// The chosen names that lead through a link to a folder, to a file that is not chosen already.
+/// Otherwise moving a folder away and leaving a link would take its files out of every check.
+fn through_links(view: &View, selection: &Selection, chosen: &[u32]) -> Result<Vec<String>, Refusal> {
+    let reaches = |link: &str| {
+        let folder = format!("{link}/");
+        selection.prefixes().iter().any(|prefix| prefix.starts_with(&folder) || folder.starts_with(prefix))
+    };
+    let links = view.tree.links.iter().map(|&link| (link, view.path_of(link))).filter(|(_, path)| reaches(path));
+    let mut pending: VecDeque<(usize, String)> = links.map(|(link, path)| (link, path.to_owned())).collect();
+    let (mut followed, mut reached, mut names) = (HashSet::new(), HashSet::new(), Vec::new());
+    while let Some((link, name)) = pending.pop_front() {
+        let Ok(Found::Folder(folder)) = view.resolve("", &name, true) else { continue };
+        view.notes.spend(view.tree.nodes_beneath(&folder).len() + name.len())?;
+        // A link is followed under its own name, and under at most one other, so that circles end.
+        if name != view.path_of(link) && !followed.insert(link) {
+            continue;
+        }
+        for node in view.tree.nodes_beneath(&folder) {
+            let is_link = view.link_target(node).is_some();
+            let is_known = chosen.binary_search(&(node as u32)).is_ok() || reached.contains(&node);
+            if is_known && !is_link {
+                continue;
+            }
+            let inner = format!("{name}/{}", &view.path_of(node)[folder.len()..]);
+            if !is_known && selection.matches(&inner) {
+                view.notes.mark(node, Mark::Named);
+                reached.insert(node);
+                names.push(inner.clone());
+            }
+            if is_link && reaches(&inner) {
+                pending.push_back((node, inner));
+            }
+        }
+    }
+    Ok(names)
 }

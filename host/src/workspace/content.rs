@@ -1,6 +1,7 @@
 //! Reading and hashing the files of a view.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use sha2::{Digest as _, Sha256};
@@ -13,6 +14,9 @@ use crate::verdict::{Digest, Refusal, text};
 
 /// Small enough to be hashed while it is still in the processor's cache.
 const CHUNK: usize = 256 << 10;
+
+/// Work that is done within this time would only be slowed by starting threads for it.
+const ALONE: Duration = Duration::from_micros(600);
 
 /// What [`View::measure`] counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,10 +57,20 @@ pub(super) fn for_each<I: Sync, T: Send>(
     items: &[I],
     work: impl Fn(&mut Reader, &I) -> Result<T, Refusal> + Sync,
 ) -> Result<Vec<T>, Refusal> {
-    let batch = items.len().div_ceil(256).clamp(1, 128);
+    let (mut results, mut reader, start) = (Vec::with_capacity(items.len()), Reader::default(), Instant::now());
+    // Of a few items, any one may be much of the work.
+    let is_few = (2..=8).contains(&items.len());
+    while let Some(item) = items.get(results.len()).filter(|_| !is_few && start.elapsed() < ALONE) {
+        results.push(work(&mut reader, item)?);
+    }
+    let rest = &items[results.len()..];
+    if rest.is_empty() {
+        return Ok(results);
+    }
+    drop(reader);
     let run = |reader: &mut Reader, items: &[I]| items.iter().map(|item| work(reader, item)).collect();
-    let batches: Vec<Result<Vec<T>, Refusal>> = items.par_chunks(batch).map_init(Reader::default, run).collect();
-    let mut results = Vec::with_capacity(items.len());
+    let batches = rest.par_chunks(rest.len().div_ceil(256).min(128)).map_init(Reader::default, run);
+    let batches: Vec<Result<Vec<T>, Refusal>> = batches.collect();
     for batch in batches {
         results.extend(batch?);
     }

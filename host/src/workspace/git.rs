@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -31,6 +32,17 @@ impl Checkout {
     }
 
     pub fn open(&self) -> Result<gix::Repository, Refusal> {
+        // Opening a FIFO would wait for ever. A socket is git's own monitor, and is not opened.
+        let is_special = |path: &PathBuf| {
+            path.metadata().map(|found| found.file_type()).is_ok_and(|kind| kind.is_fifo() || kind.is_char_device())
+        };
+        let inside = std::fs::read_dir(self.top.join(".git")).into_iter().flatten().flatten();
+        let mut unusual = inside
+            .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file() && !kind.is_dir()))
+            .map(|entry| entry.path());
+        if let Some(path) = unusual.find(is_special) {
+            return Err(self.damaged(format_args!("{} is a FIFO or a device", path.display())));
+        }
         let opened = gix::open_opts(self.top.join(".git"), gix::open::Options::isolated());
         let mut repository = opened.map_err(|error| self.damaged(error))?;
         // `git replace` would let the worker choose what the baseline holds.

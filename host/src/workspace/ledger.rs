@@ -150,6 +150,14 @@ impl View {
         })
     }
 
+    /// Reads what is remembered now, while a caller would be waiting anyway.
+    pub(crate) fn recall(self) -> Self {
+        if !self.is_large() {
+            self.ledger();
+        }
+        self
+    }
+
     /// Gets ready to read files, beside `other` work if the tree is large enough for that to pay.
     pub(super) fn with_ledger<T: Send>(&self, other: impl FnOnce() -> T + Send) -> T {
         if self.is_large() { rayon::join(|| self.ledger(), other).1 } else { other() }

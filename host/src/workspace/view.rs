@@ -52,7 +52,7 @@ pub struct Entry {
     pub kind: EntryKind,
     /// Whether its content is withheld.
     pub withheld: bool,
-    /// If the name is itself a link, its target as written.
+    /// The file's own path, if the name leads to it through a link.
     pub target: Option<String>,
 }
 
@@ -143,16 +143,15 @@ impl View {
 
     /// What a path stands for, if anything. Ignored names are found too.
     pub fn probe(&self, path: &str) -> Option<Entry> {
-        Some(match self.resolve("", path, false).ok()? {
-            Found::Link(link) => Entry {
-                target: self.link_target(link).map(str::to_owned),
-                ..self.entry(path, self.resolve("", path, true))
-            },
-            found => self.entry(path, Ok(found)),
-        })
+        let found = self.resolve("", path, false).ok()?;
+        Some(self.entry(path, if matches!(found, Found::Link(_)) { self.resolve("", path, true) } else { Ok(found) }))
     }
 
     fn entry(&self, path: &str, found: Result<Found, Lost>) -> Entry {
+        let target = match found {
+            Ok(Found::File(node)) if self.path_of(node) != path => Some(self.path_of(node).to_owned()),
+            _ => None,
+        };
         let (kind, withheld) = match found {
             Ok(Found::File(node)) => (EntryKind::File, self.check_readable(node).is_err()),
             Ok(Found::Folder(_)) => (EntryKind::Directory, false),
@@ -160,7 +159,7 @@ impl View {
             Ok(Found::Ignored { .. }) => (EntryKind::File, true),
             Ok(Found::Link(_)) | Err(_) => (EntryKind::BrokenLink, false),
         };
-        Entry { path: path.to_owned(), kind, withheld, target: None }
+        Entry { path: path.to_owned(), kind, withheld, target }
     }
 
     /// The file whose content a path stands for, if that may be read.

@@ -17,6 +17,9 @@ use super::secrets::{is_dependency_folder, is_git, looks_secret};
 use super::{Selection, limits};
 use crate::verdict::Refusal;
 
+/// Threads are started once this many entries have been found.
+const WORTH_SHARING: usize = 1000;
+
 /// A file or link in the view.
 pub(super) struct Node {
     pub path: Box<str>,
@@ -45,6 +48,8 @@ pub(super) struct Folder {
 pub(super) struct Tree {
     pub root: Dir,
     pub nodes: Vec<Node>,
+    /// The places of the nodes that are links.
+    pub links: Vec<usize>,
     pub folders: Vec<Folder>,
     /// Ignored files, and ignored folders that were not entered, with their slashes.
     pub ignored: Vec<String>,
@@ -99,7 +104,15 @@ impl Walk<'_> {
         let count = AtomicUsize::new(0);
         let found = self.visit(&root, String::new(), context, &count)?;
         let nodes = Vec::with_capacity(count.into_inner());
-        let mut tree = Tree { root, nodes, folders: Vec::new(), ignored: Vec::new(), outer_ignore_files, checkout };
+        let mut tree = Tree {
+            root,
+            nodes,
+            links: Vec::new(),
+            folders: Vec::new(),
+            ignored: Vec::new(),
+            outer_ignore_files,
+            checkout,
+        };
         tree.add(found);
         Ok(tree)
     }
@@ -154,14 +167,23 @@ impl Walk<'_> {
             items.push(self.sort_out(dir, entry, kind, &from_top, &context)?);
         }
         let mut unvisited: Vec<_> = items.iter_mut().filter(|item| matches!(item, Item::Unvisited(..))).collect();
-        unvisited.par_iter_mut().try_for_each(|item| {
+        let enter = |item: &mut &mut Item| {
             if let Item::Unvisited(inner, context) = item {
                 let opened = disk::open_folder(dir, inner[path.len()..].trim_end_matches('/'));
                 let opened = opened.map_err(|error| unreadable(inner, &error))?;
                 **item = self.visit(&opened, std::mem::take(inner), std::mem::take(context), count)?;
             }
             Ok::<(), Refusal>(())
-        })?;
+        };
+        let mut rest = &mut unvisited[..];
+        while count.load(Ordering::Relaxed) < WORTH_SHARING
+            && let Some(item) = rest.split_off_first_mut()
+        {
+            enter(item)?;
+        }
+        if !rest.is_empty() {
+            rest.par_iter_mut().try_for_each(enter)?;
+        }
         let ignore_file = ignore_file.map(|(content, stamp, _)| (content, stamp));
         Ok(Item::Folder(Box::new((Folder { path, stamp, ignore_file, settled, ignored: context.hidden }, items))))
     }
@@ -270,7 +292,10 @@ fn read_ignore_file(dir: &Dir, folder: &str) -> Result<(String, Stamp, bool), Re
 impl Tree {
     fn add(&mut self, item: Item) {
         match item {
-            Item::Node(node) => self.nodes.push(node),
+            Item::Node(node) => {
+                self.links.extend(node.link.is_some().then_some(self.nodes.len()));
+                self.nodes.push(node);
+            }
             Item::Ignored(path) | Item::Unvisited(path, _) => self.ignored.push(path),
             Item::Folder(visited) => {
                 self.folders.push(visited.0);

@@ -84,7 +84,7 @@ impl Check for NoNew {
         let query = |files: Globs| Query::new(files, &pattern).tally(Tally::Matches);
         let mut suspects = workspace.search(&query(scope.files.clone()).limit(0).per_file())?.per_file;
         let changed: HashSet<&str> = compared.changes.iter().map(|change| change.path.as_str()).collect();
-        // A link that is itself unchanged has whatever is new in the file that it leads to.
+        // A name that leads through a link has whatever is new in the file that it leads to.
         let entries = workspace.probe(&suspects.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
         let mut is_link = entries.into_iter().map(|entry| entry.is_some_and(|entry| entry.target.is_some()));
         suspects.retain(|file| is_link.next() == Some(true) || changed.contains(file.path.as_str()));

@@ -4,6 +4,7 @@ mod changes;
 mod commit;
 mod snapshot;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
@@ -74,13 +75,16 @@ impl Baseline {
         self.entries.binary_search_by(|old| (*old.path).cmp(path)).ok().map(|found| &self.entries[found])
     }
 
-    /// The file that a path was, or that it was a link to.
+    /// The file that a path was, or that it led to through links.
     fn file(&self, path: &str) -> Option<&Old> {
-        let follow = |old: &&Old| match &old.was {
-            Was::Link(target) => self.find(&name::join(name::split(&old.path).0, target)?),
-            _ => None,
-        };
-        std::iter::successors(self.find(path), follow).take(limits::LINKS).last().filter(|old| old.is_file())
+        let mut path = path.to_owned();
+        for _ in 0..limits::LINKS {
+            let mut ends = [path.len()].into_iter().chain(path.match_indices('/').map(|(slash, _)| slash));
+            let old = ends.find_map(|end| self.find(&path[..end]))?;
+            let Was::Link(target) = &old.was else { return Some(old).filter(|old| old.is_file() && *old.path == path) };
+            path = name::join(name::split(&old.path).0, &format!("{target}{}", &path[old.path.len()..]))?;
+        }
+        None
     }
 
     fn content(&self, old: &Old) -> Result<Vec<u8>, Refusal> {
@@ -133,8 +137,8 @@ impl View {
     pub fn search_baseline(&self, query: &Query, stop: &Stop) -> Result<SearchResult, Refusal> {
         let selection = Selection::new(&query.files)?;
         let baseline = self.require_baseline()?;
-        let paths: Vec<&str> =
-            baseline.paths().filter(|path| selection.matches(path) && baseline.file(path).is_some()).collect();
+        let chosen = baseline.paths().filter(|path| selection.matches(path)).chain(selection.literals());
+        let paths = Vec::from_iter(chosen.filter(|path| baseline.file(path).is_some()).collect::<BTreeSet<_>>());
         let read = |path: &str| if stop.due() { Err(super::content::out_of_time()) } else { self.read_baseline(path) };
         self.search_contents(query, &paths, read, stop)
     }
