@@ -81,6 +81,19 @@ impl AgentKind {
         find_program(self.as_str()).ok_or(AgentError::Missing(self))
     }
 
+    /// What a turn came to, from the whole of what the agent printed.
+    pub fn read_output(self, finished: crate::process::Finished) -> Turn {
+        let mut reading = Reading::default();
+        String::from_utf8_lossy(&finished.stdout).lines().for_each(|line| self.read_line(&mut reading, line));
+        reading.finish(None, finished)
+    }
+
+    fn read_line(self, reading: &mut Reading, line: &str) {
+        if let Ok(event) = serde_json::from_str(line) {
+            (self.adapter().read)(reading, &event);
+        }
+    }
+
     /// Whether it says what a turn cost. All of them count tokens.
     pub fn reports_cost(self) -> bool {
         self.adapter().reports_cost
@@ -170,11 +183,9 @@ impl<'a> Launch<'a> {
         let job = Job::new(self.kind.program()?).args(arguments).envs(inherited_variables());
         let mut reading = Reading::default();
         let job = shape(job.input(prompt.as_bytes()).keep(16 << 10)).on_line(|line| {
-            if let Ok(event) = serde_json::from_str(line) {
-                (adapter.read)(&mut reading, &event);
-                let (session, spent) = (reading.session.as_deref(), reading.this_run);
-                reading.activity.drain(..).for_each(|text| on_activity(Activity { session, text: &text, spent }));
-            }
+            self.kind.read_line(&mut reading, line);
+            let (session, spent) = (reading.session.as_deref(), reading.this_run);
+            reading.activity.drain(..).for_each(|text| on_activity(Activity { session, text: &text, spent }));
         });
         let finished = job.run().map_err(cannot_start)?;
         Ok(reading.finish(self.resume, finished))

@@ -11,7 +11,9 @@ mod links;
 mod measures;
 mod names;
 mod patterns;
-mod report;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is public only to be fuzzed")]
+pub mod report;
 mod schema;
 mod value;
 

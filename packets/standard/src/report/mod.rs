@@ -1,7 +1,7 @@
 //! `tests` and `coverage`: checks that read the reports of a test run.
 
-mod coverage;
-mod junit;
+pub mod coverage;
+pub mod junit;
 mod xml;
 
 use sealgate_sdk::{Check, Ending, Evidence, Finding, Globs, Outcome, Result, Workspace, decode};
