@@ -12,7 +12,11 @@ const BATCH: usize = 256;
 /// Bytes as the host sees text: UTF-8, or UTF-16 with a byte order mark, with LF line endings.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n")) } else { text }
+    if text.contains('\r') {
+        Cow::Owned(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"))
+    } else {
+        text
+    }
 }
 
 /// All that a check can find out. Paths are from the workspace root.

@@ -49,6 +49,12 @@ fn a_mistake_is_shown_at_its_line_with_the_fix() {
 fn a_packet_needs_criteria() {
     let project = project!();
     project.verify(&[]).exits(2).says("sealgate init");
+    project
+        .write("sealgate.toml", b"\ngoal = 'caf\xe9'")
+        .verify(&[])
+        .exits(2)
+        .says("sealgate.toml:2:12")
+        .says("save the file as UTF-8");
     project.write("sealgate.toml", "goal = 'x'").verify(&[]).exits(2).says("no criteria");
     project.write("sealgate.toml", "goal = 'x'\n[criterion]\nid = 'a'").verify(&[]).exits(2).says("[[criterion]]");
     project

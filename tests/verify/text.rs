@@ -8,13 +8,14 @@ use sealgate_testkit::project;
 use crate::support::{act_command, finding, places};
 
 /// The same text as Windows and its editors write it.
-pub fn saved(text: &str) -> [Vec<u8>; 6] {
+pub fn saved(text: &str) -> [Vec<u8>; 7] {
     let crlf = text.replace('\n', "\r\n");
     let wide =
         |text: &str, order: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(order).collect();
     [
         text.into(),
         crlf.clone().into(),
+        text.replace('\n', "\r").into(),
         format!("\u{feff}{text}").into(),
         format!("\u{feff}{crlf}").into(),
         wide(&crlf, u16::to_le_bytes),
@@ -41,7 +42,7 @@ fn every_way_of_saving_gives_the_same_findings() {
         ("schema.json", "{\n\"properties\": {\"a\": {\"const\": \"é\"}}}\n"),
         ("a.md", "# Één\n[a](#één)\n[b](#two)\n"),
     ];
-    let packets = (0..6).map(|form| {
+    let packets = (0..7).map(|form| {
         let project = project!();
         _ = files.map(|(name, text)| project.write(name, &saved(text)[form]));
         let run = project.verify(&[]).finds(&["unmet", "met", "met", "met", "met", "unmet", "met"]);

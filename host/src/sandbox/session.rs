@@ -144,8 +144,9 @@ impl Session {
     pub fn check(&mut self, mut evidence: Evidence, loaded: &mut Option<(usize, String)>) -> Result<Evidence, Refusal> {
         let invented = |what: String| Refusal::broken(format!("its evidence cites {what}"));
         let Some(path) = evidence.path.clone() else {
-            let said =
-                |excerpt: &str| self.documents.iter().any(|(_, content)| quotes(&text::decode(content), excerpt));
+            let said = |excerpt: &str| {
+                self.documents.iter().any(|(_, content)| find(&text::decode(content), excerpt).is_some())
+            };
             return match &evidence {
                 Evidence { line: Some(line), .. } => Err(invented(format!("line {line} of no file"))),
                 Evidence { excerpt: Some(excerpt), .. } if !said(excerpt) => {
@@ -200,8 +201,10 @@ impl Session {
     }
 }
 
-fn quotes(text: &str, excerpt: &str) -> bool {
-    text.contains(&*text::decode(excerpt.trim_end_matches('\r').as_bytes()))
+/// Where an excerpt starts in decoded text. It may have been taken from the bytes as stored.
+fn find(text: &str, excerpt: &str) -> Option<usize> {
+    let excerpt = excerpt.trim_end_matches('\r');
+    text.find(excerpt).or_else(|| text.find(&*text::decode(excerpt.as_bytes())))
 }
 
 /// Finds the evidence in a text, filling in the line or the excerpt where only the other is given.
@@ -221,9 +224,7 @@ fn place(mut evidence: Evidence, content: &str) -> Result<Evidence, String> {
         evidence.excerpt = evidence.line.map(|_| excerpt(content, start));
         return Ok(evidence);
     };
-    let before = content[start..]
-        .find(&*text::decode(quoted.trim_end_matches('\r').as_bytes()))
-        .map(|at| &content[start..start + at]);
+    let before = find(&content[start..], quoted).map(|at| &content[start..start + at]);
     match (before.map(|before| before.matches('\n').count() as u32), evidence.line) {
         (Some(0), Some(_)) => Ok(evidence),
         (Some(lines), None) => Ok(Evidence { line: Some(lines + 1), ..evidence }),

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-/// A file as text: UTF-8, or UTF-16 with a byte order mark, with LF line endings.
+/// A file as text: UTF-8, or UTF-16 with a byte order mark, with LF line endings. A lone CR ends
+/// a line only in a file that has no LF, so that line numbers agree with git's and grep's.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     match memchr::memchr(b'\r', text.as_bytes()) {
-        Some(_) => Cow::Owned(text.replace("\r\n", "\n")),
+        Some(_) => Cow::Owned(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")),
         None => text,
     }
 }

@@ -34,6 +34,14 @@ pub(super) fn seal(name: &str, source: &str, folder: &Folder<'_>, build: Build) 
     if source.len() > MOST_BYTES {
         return Err(PacketError::unreadable(name, "it is larger than the limit of 4 MiB for a manifest"));
     }
+    // In a pattern or a glob it would match nothing, and so forbid nothing.
+    if let Some(at) = source.find(char::REPLACEMENT_CHARACTER) {
+        let slip = Slip::new(at..at + 3, "this character is not UTF-8");
+        return Err(slip
+            .fix("save the file as UTF-8; for U+FFFD itself, write \"\\uFFFD\"")
+            .place(name, source)
+            .into());
+    }
     let mut sealer = Sealer { source, folder, build, programs: Vec::new(), loaded: HashMap::new(), counted: (0, 1) };
     let contents = sealer.read().map_err(|slip| slip.place(name, source))?;
     let packet = container::seal(contents, sealer.programs);
