@@ -77,6 +77,8 @@ impl Project {
         let mut git = Command::new("git");
         git.current_dir(self.root()).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"]);
+        // Upkeep in the background would go on writing after the call has returned.
+        git.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
         Run::of(git.args(arguments)).exits(0).stdout.trim().to_owned()
     }
 
