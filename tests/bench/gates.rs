@@ -137,7 +137,10 @@ pub fn large() {
 pub fn base() {
     let tree = project!();
     Run::of(Command::new("cp").arg("-a").arg(linux().join(".")).arg(tree.root())).exits(0);
-    tree.commit().git(&["gc", "-q"]);
+    // The tree's own rules ignore its `.gitignore` files, which upstream tracks all the same.
+    for arguments in [&["init", "-q"][..], &["add", "-Af"], &["commit", "-qm", "Linux"], &["gc", "-q"]] {
+        tree.git(arguments);
+    }
     tree.write(Editor::FILE, "edited\n");
     let rules = [("check = 'only-changed'\nfiles = 'kernel/**'", json!({}))];
     let gate = Gate::new(&tree.root(), &[], &[], &rules);

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use sha2::{Digest as _, Sha256};
 
 use super::disk::{self, Cursor, moved, unreadable};
+use super::ledger::Seen;
 use super::record::Mark;
 use super::{View, limits};
 use crate::process::Stop;
@@ -99,7 +100,12 @@ impl View {
 
     /// The digest of a file that this run has read.
     pub(crate) fn sha256(&self, file: usize) -> Option<Digest> {
-        self.ledger.get()?.facts(file).as_ref().filter(|facts| facts.current).map(|facts| Digest(facts.sha256))
+        self.ledger
+            .get()?
+            .facts(file)
+            .as_ref()
+            .filter(|facts| facts.seen != Seen::Not)
+            .map(|facts| Digest(facts.sha256))
     }
 
     /// Measures each chosen file.
@@ -156,10 +162,15 @@ impl View {
 
     /// Whether the ledger's facts hold for the file as it is now, found out without opening it.
     pub(super) fn confirm(&self, file: usize, cursor: &mut Cursor) -> bool {
-        self.ledger().facts(file).as_mut().is_some_and(|facts| {
-            facts.current = facts.current
-                || (facts.settled && cursor.stamp(&self.tree, self.path_of(file)).is_ok_and(|now| now == facts.stamp));
-            facts.current
+        let ledger = self.ledger();
+        ledger.facts(file).as_mut().is_some_and(|facts| {
+            if facts.seen == Seen::Not && facts.settled {
+                ledger.first_look.get_or_init(Instant::now);
+                if cursor.stamp(&self.tree, self.path_of(file)).is_ok_and(|now| now == facts.stamp) {
+                    facts.seen = Seen::ByStamp;
+                }
+            }
+            facts.seen != Seen::Not
         })
     }
 

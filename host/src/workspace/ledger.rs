@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -34,9 +35,18 @@ pub(super) struct Facts {
     pub searched: u32,
     /// The tally of each of those that is not zero.
     pub tallies: Vec<(u32, u64)>,
-    /// Whether this run has seen the file to have this content.
     #[serde(skip)]
-    pub current: bool,
+    pub seen: Seen,
+}
+
+/// How this run knows that a file has a content.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Seen {
+    #[default]
+    Not,
+    /// Its stamp is the remembered one.
+    ByStamp,
+    ByReading,
 }
 
 /// The numbers that stand for searches, and for sets of them.
@@ -57,6 +67,8 @@ pub(super) struct Ledger {
     slots: Vec<Mutex<Option<Facts>>>,
     catalogue: Mutex<Catalogue>,
     changed: AtomicBool,
+    /// When this run first compared a stamp with a remembered one.
+    pub first_look: OnceLock<Instant>,
 }
 
 impl Ledger {
@@ -78,17 +90,25 @@ impl Ledger {
     pub fn observe(&self, file: usize, path: &str, stamp: Stamp, settled: bool, sha256: [u8; 32]) -> bool {
         let mut slot = self.facts(file);
         match &mut *slot {
-            Some(facts) if facts.current => return facts.sha256 == sha256,
+            Some(facts) if facts.seen != Seen::Not => return facts.sha256 == sha256,
             Some(facts) if facts.sha256 == sha256 => {
                 if (facts.stamp, facts.settled) != (stamp, settled) {
                     self.touch();
                 }
-                (facts.stamp, facts.settled, facts.current) = (stamp, settled, true);
+                (facts.stamp, facts.settled, facts.seen) = (stamp, settled, Seen::ByReading);
             }
             _ => {
                 let (path_hash, blob_ids, tallies) = (hash_path(path), Box::default(), Vec::new());
-                *slot =
-                    Some(Facts { path_hash, stamp, settled, sha256, blob_ids, searched: 0, tallies, current: true });
+                *slot = Some(Facts {
+                    path_hash,
+                    stamp,
+                    settled,
+                    sha256,
+                    blob_ids,
+                    searched: 0,
+                    tallies,
+                    seen: Seen::ByReading,
+                });
                 self.touch();
             }
         }
@@ -138,7 +158,7 @@ impl Ledger {
             }
             rest = after;
         }
-        Self { slots, catalogue: Mutex::new(catalogue), changed: AtomicBool::new(false) }
+        Self { slots, catalogue: Mutex::new(catalogue), changed: AtomicBool::new(false), first_look: OnceLock::new() }
     }
 }
 

@@ -1,17 +1,26 @@
 //! Finding out, at the end of a run, whether anything that it rested on has moved.
 
+use std::time::Duration;
+
 use super::content::{Reader, for_each};
 use super::disk::{Stamp, moved};
+use super::ledger::Seen;
 use super::walk::Folder;
 use super::{View, ViewOptions};
 use crate::process::Stop;
 use crate::verdict::Refusal;
 
+/// About what it takes to look at one file's stamp.
+const LOOK: Duration = Duration::from_micros(2);
+
 impl View {
     /// Refuses if the workspace no longer agrees with this view's record.
     pub(crate) fn check_unmoved(&self, stop: &Stop) -> Result<(), Refusal> {
         self.notes.spend(0)?;
-        let files: Vec<usize> = (0..self.tree.nodes.len()).filter(|&node| self.notes.was_read(node)).collect();
+        let mut files: Vec<usize> = (0..self.tree.nodes.len()).filter(|&node| self.notes.was_read(node)).collect();
+        if self.just_looked_at(files.len()) {
+            files.retain(|&file| self.ledger().facts(file).as_ref().is_none_or(|facts| facts.seen != Seen::ByStamp));
+        }
         for_each(&files, |reader, &file| self.check_file(file, reader, stop))?;
 
         // A name comes or goes only with a change to its folder or to an ignore file.
@@ -25,6 +34,14 @@ impl View {
         let record = self.record();
         let drift = record.drift_in_names(&record.reopen(&self.root, options)?)?;
         drift.keys().next().map_or(Ok(()), |path| Err(moved(path)))
+    }
+
+    /// Whether the first look at stamps was so recent that a second would be about as old by the
+    /// time it was over. A stamp that matched a remembered one shows that the file was still from
+    /// before this run until that look.
+    fn just_looked_at(&self, files: usize) -> bool {
+        let first = self.ledger.get().and_then(|ledger| ledger.first_look.get());
+        !self.notes.rests_on_everything() && first.is_some_and(|first| first.elapsed() < LOOK * files as u32)
     }
 
     fn check_file(&self, file: usize, reader: &mut Reader, stop: &Stop) -> Result<(), Refusal> {
