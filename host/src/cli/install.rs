@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::Failure;
 use super::options::Style;
 use crate::agents::AgentKind;
-use crate::drive::install::{Health, Installation};
+use crate::drive::install::{Health, HerdrInstallation, Installation};
+use crate::process::Home;
 use crate::verdict::text::inert;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -20,6 +21,8 @@ enum Target {
     Claude,
     /// An extension and a skill
     Pi,
+    /// A plugin and a sidebar row
+    Herdr,
 }
 
 #[derive(Args)]
@@ -50,6 +53,7 @@ impl Install {
             Target::Codex => self.agent(AgentKind::Codex)?,
             Target::Claude => self.agent(AgentKind::Claude)?,
             Target::Pi => self.agent(AgentKind::Pi)?,
+            Target::Herdr => self.herdr()?,
         };
         self.format.print(&done, |done| {
             let changed = done.changed.iter().map(|path| format!("Changed {}", path.display()));
@@ -59,6 +63,15 @@ impl Install {
             lines.map(|line| inert(&line).into_owned() + "\n").collect()
         })?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn herdr(&self) -> Result<Done, Failure> {
+        let installation = HerdrInstallation::locate(&Home::locate()?)?;
+        if self.remove {
+            return Ok(Done { changed: installation.remove()?, next: None });
+        }
+        let next = "Reload Herdr's configuration, and have an agent in a pane run `sealgate goal start`.";
+        Ok(Done { changed: installation.install(&std::env::current_exe()?)?, next: Some(next.to_owned()) })
     }
 
     fn agent(&self, agent: AgentKind) -> Result<Done, Failure> {

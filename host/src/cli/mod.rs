@@ -18,6 +18,7 @@ mod runners;
 mod seal;
 mod test;
 mod verify;
+mod watcher;
 
 use std::process::ExitCode;
 
@@ -51,6 +52,8 @@ enum Command {
     /// Make a signing key, or check a signed receipt
     #[command(subcommand)]
     Receipt(receipt::Command),
+    /// Ask about the watcher of goals under Herdr, or restart it
+    Watcher(watcher::Watcher),
     /// Try the sandbox, and report what this machine can do
     Doctor(doctor::Doctor),
     /// Print the JSON Schema of sealgate.toml, or of the verdict
@@ -81,6 +84,7 @@ impl Command {
             Self::New(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Receipt(command) => command.run(),
+            Self::Watcher(command) => command.run(),
             Self::Doctor(command) => command.run(),
             Self::Schema(command) => command.run(),
             Self::Completions(command) => command.run(),

@@ -25,6 +25,7 @@ impl Goals {
             (state, Actor::Operator) if state.is_open() => self.verify_now(&goal)?,
             (state, _) => return Err(Refused::WrongState { act: "complete", state }.into()),
         }
+        self.tend(id)?;
         self.status(id)
     }
 

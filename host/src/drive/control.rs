@@ -85,6 +85,7 @@ impl Goals {
     /// Moves a goal to another live session or, with none, lets its loop's agent start a new one.
     pub fn rebind(&self, id: &str, actor: Actor, pin: Option<Pin>) -> Result<Status, GoalError> {
         self.record_lapse(id)?;
+        let pin = pin.map(|pin| self.with_terminal(id, pin)).transpose()?;
         self.record(id, actor, [Event::Rebound { pin }])?;
         self.status(id)
     }
@@ -103,6 +104,7 @@ impl Goals {
             let (epoch, packet) = (epoch.unwrap_or(goal.epoch()), packet.unwrap_or(goal.spec.terms.packet));
             Ok(vec![Event::Checkpointed { epoch, packet }])
         })?;
+        self.tend(id)?;
         self.status(id)
     }
 
@@ -110,6 +112,7 @@ impl Goals {
         self.record_lapse(id)?;
         self.record(id, actor, [event])?;
         self.await_wind_down(id);
+        self.tend(id)?;
         self.status(id)
     }
 }

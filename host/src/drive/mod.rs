@@ -19,6 +19,7 @@ mod actor;
 mod completion;
 mod control;
 mod examiner;
+pub mod herdr;
 mod hook;
 pub mod install;
 mod instruction;

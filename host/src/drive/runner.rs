@@ -19,6 +19,8 @@ pub enum Progress<'a> {
 impl Goals {
     /// Drives a goal in this process until it stops or, in a live session, until it is the worker's turn.
     ///
+    /// A goal under Herdr is handed to a watcher process instead.
+    ///
     /// When `interrupt` is requested, the worker's whole process tree is ended and the goal is paused.
     pub fn run(
         &self,
@@ -26,8 +28,23 @@ impl Goals {
         interrupt: &Stop,
         progress: &mut dyn FnMut(Progress<'_>),
     ) -> Result<Status, GoalError> {
-        let prompted = self.current(claim.id())?.spec.worker.pin().is_none();
-        self.advance(&claim, prompted, interrupt, progress)?;
+        if self.current(claim.id())?.spec.worker.is_under_herdr() {
+            return self.hand_to_watcher(claim);
+        }
+        self.run_here(claim, interrupt, progress)
+    }
+
+    /// The same, but for a goal under Herdr this process is the watcher.
+    pub(crate) fn run_here(
+        &self,
+        claim: Claim,
+        interrupt: &Stop,
+        progress: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Status, GoalError> {
+        match self.current(claim.id())?.spec.worker {
+            worker if worker.is_under_herdr() => self.be_the_watcher(&claim, interrupt)?,
+            worker => drop(self.advance(&claim, worker.pin().is_none(), interrupt, progress)?),
+        }
         let id = claim.id().to_owned();
         drop(claim);
         self.status(&id)

@@ -93,7 +93,8 @@ impl Goals {
         };
         let (criterion, task) = (criterion.map(str::to_owned), task.to_owned());
         let spec = Spec { root, criterion, task, worker, workflow, bounds: wanted.bounds, terms, base: wanted.base };
-        Ok(Proposal { spec, packet })
+        let proposal = Proposal { spec, packet };
+        proposal.check_luna().map(|()| proposal)
     }
 
     /// Takes the baseline and records the goal. Give the claim to [`Goals::run`] or [`Goals::detach`].

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 pub use self::command::NativeCommands;
 pub use self::judge::{ChosenJudge, choose_judge};
+pub(crate) use self::judge::{LUNA, Paper};
 use crate::packet::SealedCommand;
 use crate::process::Stop;
 use crate::verdict::{Confinement, Evidence, Grants, Refusal};

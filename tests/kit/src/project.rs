@@ -107,7 +107,7 @@ impl Project {
     fn prepare(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(self.root()).env("SEALGATE_HOME", self.home()).stdin(Stdio::null());
-        for inherited in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "SEALGATE_GOAL", "SEALGATE_EPOCH"] {
+        for inherited in ["GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "SEALGATE_GOAL", "SEALGATE_EPOCH", "HERDR_ENV"] {
             command.env_remove(inherited);
         }
         for session in ["CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "PI_SESSION_ID"] {

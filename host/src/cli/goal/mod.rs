@@ -2,6 +2,7 @@
 
 pub(super) mod flags;
 mod progress;
+mod report;
 mod run;
 pub(super) mod show;
 
@@ -58,6 +59,8 @@ enum Command {
         #[arg(long, value_name = "ID")]
         session: Option<String>,
     },
+    /// Give the Luna pane's answers for an epoch
+    Report(report::Report),
     /// Verify now, and complete the goal only on a pass
     Complete {
         #[command(flatten)]
@@ -157,6 +160,7 @@ impl Goal {
             Command::Run(run) => run.run(&context),
             Command::Start(start) => start.run(&context),
             Command::Resume(resume) => resume.run(&context),
+            Command::Report(report) => report.run(context.style),
             Command::Drive(drive) => drive.run(),
             Command::List(list) => context.list(list),
             Command::Log { target, epoch } => context.log(&target, epoch),

@@ -14,6 +14,7 @@ use super::{Context, Target, failure};
 use crate::agents::AgentKind;
 use crate::cli::Failure;
 use crate::drive::install::Installation;
+use crate::drive::{NewGoal, herdr};
 use crate::goal::{Claim, Goals, Pin, Worker};
 use crate::process::{Home, Stop};
 
@@ -87,13 +88,28 @@ pub struct Start {
     text: String,
     #[command(flatten)]
     session: SessionFlags,
+    /// Refuse unless a Herdr watcher can drive the goal [default: in a Herdr pane]
+    #[arg(long)]
+    herdr: bool,
+    /// Use the agent's hooks, even in a Herdr pane
+    #[arg(long, conflicts_with = "herdr")]
+    no_herdr: bool,
     #[command(flatten)]
     flags: GoalFlags,
 }
 
 impl Start {
     pub(super) fn run(self, context: &Context) -> Result<ExitCode, Failure> {
-        let (goals, pin) = (&context.goals, self.session.pin()?);
+        let (goals, wanted) = (&context.goals, self.flags.new_goal(self.text, None, Path::new("")));
+        let pin = if self.herdr || (herdr::is_inside() && !self.no_herdr) {
+            // Herdr knows the pane's session. What the caller says of itself has only to agree.
+            let is_claimed =
+                self.session.agent.is_some() || AgentKind::ALL.iter().any(|agent| agent.calling_session().is_some());
+            let claimed = is_claimed.then(|| self.session.pin()).transpose()?;
+            goals.herdr_preflight(claimed.as_ref(), wanted.judge.as_deref()).map_err(failure)?
+        } else {
+            self.session.pin()?
+        };
         if pin.terminal.is_none()
             && !Installation::locate(pin.agent).is_ok_and(|installation| installation.is_present())
         {
@@ -103,8 +119,7 @@ impl Start {
                 pin.agent
             )?;
         }
-        let worker = Worker::Session(pin);
-        let proposal = goals.propose(self.flags.new_goal(self.text, Some(worker), Path::new(""))).map_err(failure)?;
+        let proposal = goals.propose(NewGoal { worker: Some(Worker::Session(pin)), ..wanted }).map_err(failure)?;
         match goals.already_started(&proposal).map_err(failure)? {
             Some(id) => context.show(goals.status(&id)),
             None => context.drive(false, |goals| goals.start(&proposal).map_err(failure)),
@@ -147,7 +162,7 @@ impl Drive {
         let lock = std::io::stdin().as_fd().try_clone_to_owned()?;
         rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
         let claim = goals.adopt(&goal, lock.into()).map_err(failure)?;
-        Ok(goals.run(claim, &interrupt()?, &mut |_| ()).map_err(failure)?.exit_code().into())
+        Ok(goals.run_here(claim, &interrupt()?, &mut |_| ()).map_err(failure)?.exit_code().into())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Putting sealgate into an agent's own configuration, and taking it out again.
 
+mod herdr;
 mod hooks;
 mod json_edit;
 mod trust;
@@ -13,6 +14,7 @@ use serde::Serialize;
 use crate::agents::AgentKind;
 use crate::process::is_program;
 use crate::verdict::text::decode;
+pub use herdr::HerdrInstallation;
 use hooks::Hook;
 use json_edit::Document;
 

@@ -32,6 +32,8 @@ pub(super) struct Brief<'a> {
     explores: bool,
     /// The files that the judge has seen something of.
     shown: BTreeSet<String>,
+    /// Whether it reads the workspace by itself, and so may cite any file of the view.
+    open_book: bool,
     objection: Option<String>,
 }
 
@@ -45,6 +47,7 @@ impl<'a> Brief<'a> {
             room,
             explores: explores || case.files.is_empty(),
             shown: BTreeSet::new(),
+            open_book: false,
             objection: None,
         };
         let too_large = |what: &str| {
@@ -107,7 +110,11 @@ impl<'a> Brief<'a> {
     }
 
     pub fn has_shown(&self, path: &str) -> bool {
-        self.shown.contains(path)
+        self.open_book || self.shown.contains(path)
+    }
+
+    pub fn open_book(&mut self) {
+        (self.open_book, self.explores) = (true, false);
     }
 
     pub fn explores(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::verdict::Refusal;
 /// The model of a Codex or OpenAI judge, unless the operator names another.
 pub(crate) const LUNA: &str = "gpt-5.6-luna";
 /// About 130,000 tokens of code, which the hosted models all take.
-const USUAL_ROOM: usize = 400 << 10;
+pub(super) const USUAL_ROOM: usize = 400 << 10;
 const KINDS: [(&str, JudgeKind); 5] = [
     ("codex", JudgeKind::Codex),
     ("claude", JudgeKind::Claude),
@@ -30,6 +30,10 @@ pub(super) fn choose(home: Option<&Home>, wanted: Option<&str>) -> Result<Seat, 
         Refusal::unavailable("there is no judge: none of codex, claude and pi is on PATH", fix)
     })?;
     let (name, model) = wanted.split_once(':').map_or((wanted, None), |(name, model)| (name, Some(model)));
+    if name.eq_ignore_ascii_case("luna") {
+        let fix = "Let the goal's watcher ask it, or use --judge codex, which is the same model";
+        return Err(Refusal::unavailable("the Luna pane answers only to the watcher of a goal under Herdr", fix));
+    }
     let mut settings = config.judge.get(name).cloned().unwrap_or_default();
     settings.model = model.map(str::to_owned).or(settings.model);
     let by_name = KINDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, kind)| kind);

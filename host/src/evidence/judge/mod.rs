@@ -8,6 +8,7 @@ mod api;
 mod brief;
 mod choice;
 mod lookup;
+mod paper;
 mod reply;
 
 use std::sync::OnceLock;
@@ -16,6 +17,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use self::brief::Brief;
+pub(crate) use self::choice::LUNA;
+pub(crate) use self::paper::Paper;
 use self::reply::Reply;
 use super::{Case, Judge, Ruling, Scene};
 use crate::process::{Home, Stop};

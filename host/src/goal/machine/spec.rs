@@ -18,12 +18,15 @@ pub struct Pin {
     /// The terminal that it runs in, where a watcher drives it in place of hooks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terminal: Option<String>,
+    /// The socket of the Herdr that has that terminal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub socket: Option<PathBuf>,
 }
 
 impl Pin {
     /// A session that hooks drive.
     pub fn new(agent: AgentKind, session: impl Into<String>) -> Self {
-        Self { agent, session: session.into(), terminal: None }
+        Self { agent, session: session.into(), terminal: None, socket: None }
     }
 
     /// What tells the session from all others.
@@ -75,6 +78,11 @@ impl Worker {
             Self::Session(pin) => Some(pin),
             Self::Agent { .. } | Self::Command { .. } => None,
         }
+    }
+
+    /// Whether it is in a Herdr pane, where sealgate's own watcher drives it.
+    pub(crate) fn is_under_herdr(&self) -> bool {
+        self.pin().is_some_and(|pin| pin.socket.is_some())
     }
 
     /// Whether a watcher drives it through its terminal.

@@ -1,0 +1,41 @@
+//! `sealgate goal report`. It opens no journal, because it runs in the verifier's read-only sandbox.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+
+use super::{Target, failure};
+use crate::cli::Failure;
+use crate::cli::options::Style;
+use crate::drive::herdr;
+use crate::verdict::text::{decode, inert};
+
+#[derive(Args)]
+pub struct Report {
+    #[command(flatten)]
+    target: Target,
+    /// The invite file that the question named
+    #[arg(long, value_name = "FILE")]
+    invite: PathBuf,
+    /// The answers [default: standard input]
+    #[arg(long, value_name = "JSON")]
+    answers: Option<String>,
+}
+
+impl Report {
+    pub(super) fn run(self, style: Style) -> Result<ExitCode, Failure> {
+        let mut input = Vec::new();
+        if self.answers.is_none() {
+            std::io::stdin().take(1 << 20).read_to_end(&mut input)?;
+        }
+        let answers = self.answers.unwrap_or_else(|| decode(&input).into_owned());
+        let receipt = herdr::report(&self.invite, self.target.goal.as_deref(), &answers).map_err(failure)?;
+        style.print(&receipt, |receipt| {
+            let taken = if receipt.repeated { "was already taken" } else { "is taken" };
+            format!("The report for epoch {} of goal {} {taken}.", receipt.epoch, inert(&receipt.goal))
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

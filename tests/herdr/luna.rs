@@ -1,0 +1,228 @@
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use sealgate_testkit::{Agents, ModelServer, Reply, Run, offline};
+use serde_json::{Value, json};
+
+use crate::stand_in::OnPrompt;
+use crate::{Desk, MAIN, eventually};
+
+const LUNA: &str = "term_luna1";
+
+fn question(text: &str) -> String {
+    format!("check = \"judge\"\nquestion = \"{text}\"\nfiles = \"guide.md\"")
+}
+
+fn answers(met: bool, quote: &str) -> String {
+    let answer = |met| json!({"met": met, "reason": "As read.", "suggestion": "Say more", "citations": [{"path": "guide.md", "line": 1, "quote": quote}]});
+    json!({"answers": {"c1": answer(true), "c2": answer(met)}}).to_string()
+}
+
+fn with_luna(flags: &[&str]) -> Desk {
+    let desk = Desk::new();
+    desk.project
+        .write("guide.md", "Run make install.\n")
+        .criteria(&[&question("Is installing explained?"), &question("Is it enough?")]);
+    desk.start(&[&["--judge", "luna", "--allow", "judge"], flags].concat())
+}
+
+impl Desk {
+    /// Ends the worker's turn, and gives the invite that Luna is told of in the prompt of that number.
+    #[track_caller]
+    fn summon(&self, number: usize, terminal: &str) -> PathBuf {
+        self.settle();
+        self.prompted(number, terminal).split(' ').skip_while(|word| *word != "--invite").nth(1).unwrap().into()
+    }
+
+    fn report(&self, session: &str, invite: &Path, answers: &str) -> Run {
+        Run::of(
+            &mut self.agent(session, &["goal", "report", "--invite", invite.to_str().unwrap(), "--answers", answers]),
+        )
+    }
+}
+
+#[test]
+fn luna_is_launched_read_only_and_pinned_beside_the_worker() {
+    let desk = with_luna(&[]);
+    let status = desk.status();
+    assert_eq!((&status["verifier"]["terminal"], &status["verifier"]["session"]), (&json!(LUNA), &json!("luna1")));
+    assert_eq!(status["resources"], json!([{"kind": "terminal", "id": LUNA}]));
+    let split = desk.world().calls("pane.split").remove(0);
+    let start = desk.world().calls("agent.start").pop().unwrap();
+    assert_eq!(
+        (&split["target_pane_id"], &split["focus"], &start["kind"]),
+        (&json!("w1:p1"), &json!(false), &json!("codex"))
+    );
+    assert!(!Path::new(split["cwd"].as_str().unwrap()).starts_with(desk.project.root()));
+    let arguments = start["args"].as_array().unwrap().iter().flat_map(Value::as_str).collect::<Vec<_>>().join(" ");
+    for wanted in [
+        "-m gpt-5.6-luna",
+        "model_reasoning_effort=max",
+        "-s read-only",
+        "approval_policy=never",
+        "agents.enabled=false",
+    ] {
+        assert!(arguments.contains(wanted), "{arguments}");
+    }
+    desk.linger();
+    assert!(desk.world().prompts.is_empty(), "Luna was woken before the worker settled");
+}
+
+#[test]
+fn luna_answers_once_for_each_epoch_and_its_pass_completes_nothing() {
+    let desk = with_luna(&[]);
+    let first = desk.summon(1, LUNA);
+    let questions = std::fs::read_to_string(first.with_file_name("questions.md")).unwrap();
+    assert!(questions.contains("Is it enough?") && questions.contains("1| Run make install."));
+    let kept = desk.project.outside("kept");
+    std::fs::copy(&first, &kept).unwrap();
+    desk.report("luna1", &first, &answers(false, "make")).exits(0);
+    desk.report("luna1", &first, &answers(false, "make")).exits(0).says("already");
+    desk.report("luna1", &first, &answers(true, "make")).exits(2).says("conflicts");
+    assert!(desk.prompted(2, MAIN).contains("Say more"));
+
+    desk.project.write("guide.md", "Run make install. Then rest.\n");
+    desk.settle();
+    desk.linger();
+    desk.written(2, MAIN);
+    desk.world().set(LUNA, "done");
+    let second = desk.summon(3, LUNA);
+    desk.report("luna1", &first, &answers(true, "make")).exits(2).says("its epoch is over");
+    // The first epoch's capability, replayed into the second's mailbox.
+    let replayed = std::fs::read_to_string(&kept).unwrap().replace("hearings/1", "hearings/2");
+    desk.project.write(&kept, replayed);
+    desk.report("luna1", &kept, &answers(true, "make")).exits(2).says("not this epoch's");
+    desk.report("luna1", &second, &answers(true, "Then rest")).exits(0);
+
+    desk.prompted(4, MAIN);
+    desk.as_session("luna1", "complete").exits(2);
+    desk.reaches("awaiting-completion");
+    desk.as_session("main", "complete").exits(0);
+    eventually("a closed pane", || (desk.status()["resources"] == json!([])).then_some(()));
+    assert_eq!(desk.world().closed, [LUNA]);
+}
+
+#[test]
+fn a_forged_or_unfounded_report_is_refused_and_spends_nothing() {
+    let desk = with_luna(&[]);
+    let (invite, good) = (desk.summon(1, LUNA), answers(true, "make"));
+    let mut content: Value = serde_json::from_slice(&std::fs::read(&invite).unwrap()).unwrap();
+    let capability = std::mem::replace(&mut content["capability"], json!("0".repeat(64)));
+    let forged = desk.project.outside("forged");
+    desk.project.write(&forged, content.to_string());
+    for (mode, why) in [(0o644, "only its owner"), (0o600, "not this epoch's")] {
+        std::fs::set_permissions(&forged, std::fs::Permissions::from_mode(mode)).unwrap();
+        desk.report("luna1", &forged, &good).exits(2).says(why);
+    }
+    desk.report("main", &invite, &good).exits(2).says("pinned Luna session");
+    desk.report("luna1", &invite, &answers(true, "cargo")).exits(2).says("quote is not in");
+    desk.report("luna1", &invite, &good.replace("c2", "c3")).exits(2).says("these and no others");
+    desk.report("luna1", &invite, &good.replace("As read.", capability.as_str().unwrap()))
+        .exits(2)
+        .says("quotes the invite");
+    desk.reaches("verifying");
+    desk.report("luna1", &invite, &good).exits(0);
+    desk.prompted(2, MAIN);
+
+    // The capability is in its own file, and nowhere else.
+    assert_eq!(std::fs::metadata(&invite).unwrap().permissions().mode() & 0o777, 0o600);
+    let mut search = std::process::Command::new("grep");
+    let holders = Run::of(search.args(["-rl", capability.as_str().unwrap()]).arg(desk.project.outside(""))).stdout;
+    assert_eq!(Path::new(holders.trim()).canonicalize().ok(), invite.canonicalize().ok());
+    assert!(!json!(desk.world().requests).to_string().contains(capability.as_str().unwrap()));
+    desk.goal("log", &[]).never_says(capability.as_str().unwrap());
+}
+
+#[test]
+fn a_late_report_is_refused_and_its_epoch_is_not_asked_again() {
+    let desk = with_luna(&[]);
+    let invite = desk.summon(1, LUNA);
+    desk.world().set(LUNA, "idle");
+    assert!(desk.stalls("failed").contains("without a report"));
+    desk.report("luna1", &invite, &answers(true, "make")).exits(2).says("no such invite");
+    desk.goal("resume", &[]).exits(0);
+    assert!(desk.prompted(2, MAIN).contains("epoch 2 "));
+    desk.summon(3, "term_luna2");
+}
+
+#[test]
+fn a_verifier_that_is_slow_blocked_or_replaced_stalls() {
+    let desk = with_luna(&["--verifier-timeout", "12s"]);
+    let blocked = with_luna(&[]);
+    desk.settle();
+    blocked.report("luna1", &blocked.summon(1, LUNA), r#"{"blocked": "The guide is in Latin."}"#).exits(0);
+    assert!(blocked.stalls("blocked").contains("Latin"));
+
+    let replaced = with_luna(&[]);
+    replaced.summon(1, LUNA);
+    replaced.world().pane(LUNA).session = Some("someone".into());
+    replaced.stalls("identity-lost");
+    assert!(replaced.world().closed.is_empty(), "someone's own session was closed");
+    desk.stalls("verifier-timeout");
+}
+
+#[test]
+fn an_unconfirmed_question_stalls() {
+    let desk = with_luna(&[]);
+    desk.world().on_prompt = OnPrompt::HangUp;
+    desk.settle();
+    desk.stalls("unconfirmed-delivery");
+    desk.written(1, LUNA);
+}
+
+#[test]
+fn a_luna_pane_with_no_session_is_never_prompted() {
+    let desk = Desk::new();
+    desk.world().hookless = true;
+    Run::of(&mut desk.starter(&["--judge", "luna", "--wake-timeout", "2s"])).exits(1).says("no native Codex session");
+    eventually("a closed pane", || (desk.world().closed == [LUNA]).then_some(()));
+    assert!(desk.world().prompts.is_empty());
+}
+
+#[test]
+fn a_hearing_outlives_its_watcher() {
+    let desk = with_luna(&[]);
+    let invite = desk.summon(1, LUNA);
+    desk.kill_watcher();
+    desk.revive();
+    desk.report("luna1", &invite, &answers(true, "make")).exits(0);
+    assert!(desk.prompted(2, MAIN).contains("goal complete"));
+    assert_eq!(desk.world().calls("pane.split").len(), 1);
+}
+
+#[test]
+fn only_the_pane_that_was_opened_is_closed_even_with_no_watcher() {
+    let desk = with_luna(&[]);
+    desk.kill_watcher();
+    desk.world().relocate(LUNA, "w2:p1");
+    desk.world().relocate("term_other", "w1:p11");
+    assert_eq!(desk.goal("cancel", &[]).exits(0).json()["resources"], json!([]));
+    assert_eq!(desk.world().closed, [LUNA]);
+    assert_eq!(desk.world().calls("pane.report_metadata").last().unwrap()["tokens"], json!({"goal": null}));
+}
+
+/// The real Codex, with the arguments that its pane is given.
+#[test]
+fn a_read_only_codex_can_report_and_cannot_edit() {
+    offline(|| {
+        let desk = with_luna(&[]);
+        let invite = desk.summon(1, LUNA);
+        // The stand-in made up the pinned session's id, so the command takes that in place of Codex's own.
+        let report = format!(
+            "test -n \"$CODEX_THREAD_ID\" && CODEX_THREAD_ID=luna1 {} goal report --invite {} --answers '{}'",
+            env!("CARGO_BIN_EXE_sealgate"),
+            invite.display(),
+            answers(true, "make")
+        );
+        let model =
+            ModelServer::scripted([Reply::write(desk.project.path("guide.md"), "edited"), Reply::Shell(report)]);
+        let start = desk.world().calls("agent.start").pop().unwrap();
+        let given =
+            start["args"].as_array().unwrap().iter().flat_map(Value::as_str).filter(|word| *word != "--no-daemon");
+        let arguments: Vec<_> = ["exec", "--skip-git-repo-check"].into_iter().chain(given).collect();
+        Run::of(&mut Agents::new(&desk.project, &model).cli("codex", &arguments)).exits(0);
+        assert!(model.first_hearing("Read-only file system").is_some());
+        assert_eq!(model.requests()[0]["reasoning"]["effort"], "max");
+        assert!(desk.prompted(2, MAIN).contains("goal complete"));
+    });
+}
