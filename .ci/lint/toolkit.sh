@@ -13,7 +13,7 @@ templates=host/src/author/templates
 bindings=$(mktemp -d)
 trap 'rm -rf "$bindings"' EXIT
 
-python=("$templates"/python/*.py tests/ci/*.py)
+python=("$templates"/python/*.py tests/ci/*.py tests/evidence/*.py)
 ruff check -q --no-cache --isolated --line-length 120 --select E,F,I,B,UP "${python[@]}"
 ruff format -q --no-cache --isolated --line-length 120 --diff "${python[@]}"
 "$tools/componentize-py/bin/componentize-py" -q -d wit -w packet bindings "$bindings"

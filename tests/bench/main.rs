@@ -1,5 +1,6 @@
 //! sealgate's times beside its peers', from one run. `scripts/bench` installs them first.
 
+mod confinement;
 mod dashboard;
 mod gates;
 mod guests;
@@ -12,6 +13,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("small", gates::small),
     ("large", gates::large),
     ("base", gates::base),
+    ("confinement", confinement::run),
     ("unusual", gates::unusual),
     ("values", values::run),
     ("guest", guests::std_fs),

@@ -29,8 +29,6 @@ use crate::process::{Exit, Job, Stop, find_program_outside};
 use crate::verdict::text::decode;
 use crate::verdict::{Confinement, Refusal};
 
-/// It is seen at the root of the sandbox only once every mount is in place.
-const READY: &str = ".sealgate-sandbox";
 /// Where the outer sandbox keeps the overlay's writes: a folder that is always there and never needed.
 const SCRATCH: &str = "/sys";
 const LAST_RESORT: &str = "Or pass --allow unconfined to run commands on a throwaway copy with your own rights";
@@ -179,7 +177,7 @@ fn usher(
     let Some(init) = events.find_map(|event| i32::try_from(event["child-pid"].as_i64()?).ok()) else { return false };
     let inside = PathBuf::from(format!("/proc/{init}/root"));
     let mut pause = Duration::from_micros(200);
-    while !inside.join(READY).exists() {
+    while !inside.join(&run.marker).exists() {
         if over.load(Ordering::Relaxed) {
             return false;
         }
@@ -235,7 +233,7 @@ impl Options {
             }
             options.add([path]);
         }
-        options.add(["--dir", &format!("/{READY}")]);
+        options.add(["--dir", &format!("/{}", run.marker)]);
         options.add(["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir"]);
         options.add([root.join(&run.command.cwd)]);
         for (name, value) in &environment.variables {

@@ -84,6 +84,9 @@ struct Run<'a> {
     /// Canonical paths that must stay out of sight.
     private: Vec<PathBuf>,
     throwaway: Throwaway,
+    /// A name that is seen at the root of the sandbox only once every mount is in place. Until then
+    /// that root is this machine's, with the real workspace, so the name must be found nowhere else.
+    marker: String,
 }
 
 impl<'a> Run<'a> {
@@ -108,7 +111,8 @@ impl<'a> Run<'a> {
             return Err(Refusal::new(RefusalKind::Invalid, format!("the command {problem}")));
         }
         let throwaway = Throwaway::plan(scene.view, &command.reports, &private)?;
-        Ok(Self { command, scene, limits, private, throwaway })
+        let marker = format!(".sealgate-{}", uuid::Uuid::new_v4().simple());
+        Ok(Self { command, scene, limits, private, throwaway, marker })
     }
 
     fn job<'b>(&self, program: &Path) -> Job<'b> {
