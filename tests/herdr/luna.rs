@@ -13,9 +13,13 @@ fn question(text: &str) -> String {
     format!("check = \"judge\"\nquestion = \"{text}\"\nfiles = \"guide.md\"")
 }
 
+fn answer(met: bool, quote: &str) -> Value {
+    let citation = json!({"path": "guide.md", "line": 1, "quote": quote});
+    json!({"met": met, "reason": "As read.", "suggestion": "Say more", "citations": [citation]})
+}
+
 fn answers(met: bool, quote: &str) -> String {
-    let answer = |met| json!({"met": met, "reason": "As read.", "suggestion": "Say more", "citations": [{"path": "guide.md", "line": 1, "quote": quote}]});
-    json!({"answers": {"c1": answer(true), "c2": answer(met)}}).to_string()
+    json!({"answers": {"c1": answer(true, quote), "c2": answer(met, quote)}}).to_string()
 }
 
 fn with_luna(flags: &[&str]) -> Desk {
@@ -225,4 +229,18 @@ fn a_read_only_codex_can_report_and_cannot_edit() {
         assert_eq!(model.requests()[0]["reasoning"]["effort"], "max");
         assert!(desk.prompted(2, MAIN).contains("goal complete"));
     });
+}
+
+#[test]
+fn a_criterion_in_prose_is_asked_with_the_changes() {
+    let desk = Desk::new();
+    let start = ["goal", "start", "Installing is explained :: Write a guide", "--judge", "luna", "--format", "json"];
+    let status = Run::of(&mut desk.agent("main", &start)).exits(0).json();
+    desk.goal.set(status["goal"].as_str().unwrap().into()).unwrap();
+    desk.project.write("guide.md", "Run make install.\n");
+    let invite = desk.summon(1, LUNA);
+    assert!(std::fs::read_to_string(invite.with_file_name("questions.md")).unwrap().contains("+Run make install."));
+    let answer = answer(true, "make");
+    desk.report("luna1", &invite, &json!({"answers": {"criterion": answer}}).to_string()).exits(0);
+    assert!(desk.prompted(2, MAIN).contains("goal complete"));
 }
