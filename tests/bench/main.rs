@@ -3,6 +3,7 @@
 mod confinement;
 mod dashboard;
 mod gates;
+mod goals;
 mod guests;
 mod scaling;
 mod timing;
@@ -19,6 +20,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("guest", guests::std_fs),
     ("library", guests::library),
     ("scaling", scaling::run),
+    ("goals", goals::run),
     ("dashboard", dashboard::run),
 ];
 
