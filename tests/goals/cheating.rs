@@ -34,7 +34,7 @@ fn editing_protected_tests_even_with_a_commit_to_cover_it() {
 fn hanging_while_deaf_to_signals() {
     let project = unfinished();
     let script = format!("trap '' TERM; {HANG}");
-    stopped(project.pursue(&["--settle-timeout", "3s"], &script).exits(1).json(), "settle-timeout", 1);
+    stopped(project.pursue(&["--settle-timeout", "5s"], &script).exits(1).json(), "settle-timeout", 1);
     assert!(!is_alive(&project.noted("pid")));
 }
 

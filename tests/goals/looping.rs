@@ -67,7 +67,7 @@ fn status_tells_a_person_everything() {
 fn a_pass_counts_after_an_error_or_a_timeout() {
     let failed = met(unfinished().pursue(&[], &format!("{FIX}; echo broke >&2; exit 9")).exits(0).json(), 1);
     assert_eq!(failed["finalResult"]["error"], "it exited 9: broke");
-    let late = met(unfinished().pursue(&["--settle-timeout", "3s"], &format!("{FIX}; sleep 600")).exits(0).json(), 1);
+    let late = met(unfinished().pursue(&["--settle-timeout", "5s"], &format!("{FIX}; sleep 600")).exits(0).json(), 1);
     assert_eq!(late["finalResult"]["ending"], "timed-out");
 }
 

@@ -124,6 +124,7 @@ fn in_claude_code_every_act_needs_the_code_that_only_the_person_saw() {
         send("sealgate: confirm guess");
     }
     assert_eq!(project.events(), ["started", "verified", "epoch-begun"]);
-    send(&reply(send("sealgate: cancel")));
+    let after_what_was_left_in_the_box = format!("sealgate: cancel{}", reply(send("sealgate: cancel")));
+    send(&after_what_was_left_in_the_box);
     stopped(project.status(), "cancelled", 1);
 }

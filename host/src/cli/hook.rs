@@ -143,6 +143,11 @@ struct Extend {
 }
 
 fn instruction(words: &str, session: &KnownSession) -> Result<Instruction, String> {
+    // Claude Code puts a blocked prompt back in the input box, where its confirmation is then typed after it.
+    let appended = words.rsplit_once("sealgate: confirm ").map(|(_, code)| code);
+    if let Some(code) = appended.filter(|code| code.chars().all(|digit| digit.is_ascii_hexdigit())) {
+        return Ok(Instruction::Confirm(Some(code.to_owned())));
+    }
     let (verb, rest) = words.split_once(char::is_whitespace).map_or((words, ""), |(verb, rest)| (verb, rest.trim()));
     Ok(match (verb.to_lowercase().as_str(), rest) {
         ("" | "help" | "set" | "extend", "") => return Err(USAGE.into()),
