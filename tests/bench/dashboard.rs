@@ -8,8 +8,6 @@ use sealgate::process::Home;
 use sealgate_testkit::{Project, Run, Served, project};
 use serde_json::Value;
 
-use crate::timing::race;
-
 const STORED: usize = 10_000;
 const FOLDERS: usize = 50;
 
@@ -26,12 +24,8 @@ pub fn run() {
     project.run(&["goal", "clear", &goal]).exits(0);
     let timed = timed.exits(0).json();
 
-    let [list] = race(11, [&|| project.command(&["goal", "list", "--limit", "48"])]);
-    println!(
-        "{:<42} {} | `goal list` of the same page {list}",
-        "board, from navigation to cards",
-        spread(&timed["load"])
-    );
+    let (board, bare) = (spread(&timed["load"]), spread(&timed["bare"]));
+    println!("{:<42} {board} | a page of one line {bare}", "board, from navigation to cards");
     println!("{:<42} {}", "a change, from the journal to the page", spread(&timed["change"]));
     println!(
         "{:<42} {:9.2} % of a core",

@@ -24,12 +24,19 @@ function serverCpuMs() {
 }
 
 await withPage(async (page) => {
-  const samples = { load: [], change: [] };
-  await page.addInitScript(`window.loaded = (${shown})([".cards", "met"])`);
-  for (let run = 0; run < 11; run++) {
+  const samples = { load: [], bare: [], change: [] };
+  await page.addInitScript(`window.loaded = (${shown})([".cards, pre", " "])`);
+  const load = async (address) => {
     await page.goto("about:blank");
-    await page.goto(ADDRESS);
-    samples.load.push((await page.evaluate("window.loaded"))[1]);
+    // The browser is still busy ending the last page's process and starting a spare one.
+    await sleep(700);
+    await page.goto(address);
+    return (await page.evaluate("window.loaded"))[1];
+  };
+  for (let run = 0; run < 11; run++) {
+    // Without the token the answer is one line of text, which shows what the browser itself takes.
+    samples.bare.push(await load(new URL(ADDRESS).origin));
+    samples.load.push(await load(ADDRESS));
   }
 
   await sees(page, "● Live");

@@ -55,7 +55,7 @@ function filters({ counts, folders }, query) {
       "a",
       { href: link(query, { state: group }), "aria-current": group === state && "true", "data-key": group },
       label,
-      h("span", {}, ` ${count.toLocaleString()}`),
+      h("span", {}, ` ${count}`),
     );
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const groups = GROUPS.filter(([group]) => counts[group] || group === state);
@@ -79,7 +79,7 @@ function pages({ matching, pageSize }, query) {
     "nav",
     { class: "actions more", "aria-label": "Pages" },
     skip > 0 && h("a", { class: "button", href: link(query, { skip: Math.max(0, skip - pageSize) }) }, "Previous"),
-    h("span", { class: "muted" }, `${Math.min(skip + 1, end)} to ${end} of ${matching.toLocaleString()}`),
+    h("span", { class: "muted" }, `${Math.min(skip + 1, end)} to ${end} of ${matching}`),
     end < matching && h("a", { class: "button", href: link(query, { skip: end }) }, "Next"),
   );
 }

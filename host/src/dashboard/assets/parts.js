@@ -53,7 +53,7 @@ export function duration(ms) {
 export function ago(at) {
   const [age, date] = [Date.now() - at, new Date(at)];
   const words = age < 60_000 ? "just now" : `${duration(age).split(" ")[0]} ago`;
-  return h("time", { datetime: date.toISOString(), title: date.toLocaleString() }, words);
+  return h("time", { datetime: date.toISOString(), title: String(date) }, words);
 }
 
 /**
