@@ -190,3 +190,23 @@ fn a_workspace_supplies_neither_the_sandbox_nor_a_stand_in_for_a_system_program(
     Run::of(verifier(&project, &[]).env("PATH", path_with(&project.path("tools")))).exits(1);
     assert!(!project.outside("ran").exists());
 }
+
+#[test]
+fn bytecode_reflogs_and_secrets_in_build_output_are_left_out() {
+    in_each_sandbox(|project, _| {
+        project.write(".gitignore", "__pycache__\n*.pyc\ntarget\n.next\n").write("target/classes/kept", "");
+        project
+            .criteria(&[&script("test -f target/classes/kept && git log --oneline && ! grep -r hunter[2] .")])
+            .commit();
+        for planted in [
+            "tests/__pycache__/a.pyc",
+            "unittest.pyc",
+            "target/classes/secrets.yml",
+            ".next/standalone/.env",
+            ".git/logs/HEAD",
+        ] {
+            project.write(planted, "hunter2");
+        }
+        verify(project, &[]).exits(0);
+    });
+}

@@ -109,15 +109,28 @@ fn each_key_can_turn_its_check() {
 }
 
 #[test]
-fn no_new_follows_a_link_to_what_changed() {
+fn a_link_changes_with_what_it_leads_to() {
     let project = repository();
-    project.write("shared/t.txt", "@skip\n").link("tests/t.py", "../shared/t.txt");
     project
-        .criteria(&["check = 'no-new'\nfiles = 'tests/**'\npattern = '@skip'"])
-        .commit()
-        .verify(&["--base", "HEAD"])
-        .exits(0);
-    project.write("shared/t.txt", "@skip\n@skip\n").verify(&["--base", "HEAD"]).exits(1);
+        .write("shared/t.txt", "@skip\n")
+        .link("tests/t.py", "../shared/t.txt")
+        .link("tests/all", "../shared")
+        .criteria(&[
+            "check = 'no-new'\nfiles = 'tests/*.py'\npattern = '@skip'",
+            "check = 'no-new'\nfiles = 'tests/all/*.txt'\npattern = '@skip'",
+            "check = 'unchanged'\nfiles = 'tests/t.py'",
+            "check = 'unchanged'\nfiles = 'tests/all/t.txt'",
+        ]);
+    project.commit().verify(&["--base", "HEAD"]).exits(0);
+    project.write("shared/t.txt", "@skip\n@skip\n").verify(&["--base", "HEAD"]).finds(&["unmet"; 4]);
+}
+
+#[test]
+fn unstaging_a_file_does_not_make_it_a_secret() {
+    let project = repository();
+    project.write("tests/prod.env", "bad").criteria(&["check = 'lacks'\nfiles = 'tests'\npattern = 'bad'"]).commit();
+    project.git(&["rm", "-q", "--cached", "tests/prod.env"]);
+    project.verify(&["--base", "HEAD"]).exits(1);
 }
 
 #[test]
@@ -154,8 +167,9 @@ fn git_cannot_be_told_to_look_away() {
 }
 
 #[test]
-fn a_crlf_checkout_is_unchanged_but_committing_crlf_is_a_change() {
+fn a_crlf_checkout_is_unchanged_but_writing_or_committing_crlf_is_a_change() {
     let project = repository();
+    assert_eq!(changes(project.write("src/a.py", "a\r\n"), &["--base", "HEAD"]), ["src/a.py modified"]);
     project.remove("src/a.py").git(&["-c", "core.autocrlf=true", "checkout", "-q", "."]);
     assert_eq!(fs::read(project.path("src/a.py")).unwrap(), b"a\r\n");
     assert_eq!(changes(&project, &["--base", "HEAD"]), [""; 0]);
@@ -194,6 +208,8 @@ fn submodules_are_compared_whether_or_not_they_are_checked_out() {
     let other = library.commit().git(&["rev-parse", "HEAD"]);
     project.git(&["update-index", "--cacheinfo", &format!("160000,{other},vendor")]);
     assert_eq!(changes(&project, &["--base", "HEAD"]), ["vendor modified"]);
+    fs::remove_dir(project.path("vendor")).unwrap();
+    assert_eq!(changes(&project, &["--base", "HEAD"]), ["vendor removed"]);
 }
 
 #[test]

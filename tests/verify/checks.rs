@@ -57,6 +57,23 @@ fn exists_and_absent_go_by_names() {
 }
 
 #[test]
+fn a_folder_or_a_dangling_link_is_not_mistaken() {
+    let project = project!();
+    project
+        .write(".gitignore", "dist")
+        .link("dist/app.js", "/nowhere")
+        .write("pkg/My.xcodeproj/p", "")
+        .write("cfg/a.toml", "ready")
+        .criteria(&[
+            "check = 'absent'\nfiles = '*.xcodeproj'",
+            "check = 'exists'\nfiles = 'dist/app.js'",
+            "check = 'contains'\nfiles = 'cfg/*.toml'\npattern = 'ready'",
+        ]);
+    std::fs::copy(project.path("sealgate.toml"), project.path("cfg/b.toml")).unwrap();
+    project.verify(&[]).finds(&["unmet"; 3]);
+}
+
+#[test]
 fn nothing_passes_by_examining_nothing() {
     let keys = [
         "check = 'exists'",
@@ -134,6 +151,10 @@ fn links_resolve_as_on_github() {
     let good = "# Top line\n[a](docs/my%20file.md#über-uns) [b](<docs/my file.md#a-1>) [c](#top-line) [d](/docs) [e](docs/my%20file.md?raw#old)\n\
                 [web](https://example.invalid/x) <a@example.invalid> `[code](no)` [line](sealgate.toml#L3)\n\n<!-- <img src=\"no\"> -->\n\n```\n[x](no)\n```\n";
     project.write("README.md", good).verify(&[]).exits(0);
+
+    let odd = "## GET /users/{id}\n## ⚠️ Warning\n## हिन्दी\n## Own {#mine}\n\
+               [a](#get-usersid) [b](#%EF%B8%8F-warning) [c](#हिन्दी) [d](#mine) [e](README.md?plain=1#L1)";
+    project.write("README.md", odd).verify(&[]).exits(0);
 
     let bad = "[a](gone.md)\n[b](docs/my%20file.md#a-2)\n![c](../out.png)\n[d](#nope)\n[e][ref]\n<img src='no.png'>\n[case](DOCS)\n\n[ref]: lost.md\n";
     let run = project.write("README.md", bad).verify(&[]).exits(1);

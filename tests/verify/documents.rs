@@ -57,6 +57,7 @@ fn yaml_is_version_1_2_with_documents_anchors_and_merge_keys() {
         "200: {a: y}",
     );
     value("a.yaml", "path = '$.*'\nequals = 10", "[0o12, 0xA, 10, +10, 1e1, 010]", "[1_0]");
+    value("a.yaml", "path = '$.a'\nequals = 1", "a: 1\nb: 99999999999999999999999\nc: !!binary /w==\n~: 2", "a: 2");
     value("a.yaml", "path = '$.a'\nequals = '1.10'", "a: '1.10'", "a: 1.10");
     value("a.yaml", "path = '$.a'\nequals = 1", "a: 1", "a: 2\na: 1");
 }

@@ -66,6 +66,12 @@ fn a_manifest_cannot_ask_for_unbounded_work() {
     capped(project.criteria(&[&format!("check = 'value'\nfiles = 'a'\npath = '{nested}'\nequals = 1")]), &[])
         .exits(2)
         .says("8 deep");
+    let hidden = format!("${}.b{}", "[?@.a==']'&&@".repeat(30), "]".repeat(30));
+    capped(project.criteria(&[&format!("check = 'value'\nfiles = 'a'\npath = {hidden:?}\nequals = 1")]), &[])
+        .exits(2)
+        .says("8 deep");
+    let folded = format!("check = 'lacks'\nfiles = 'a'\npattern = '(?i){}'", r"[\s\S]".repeat(5000));
+    capped(project.criteria(&[&folded]), &[]).exits(2).says("200 classes");
     let braces = format!("check = 'absent'\nfiles = '{}a{}'", "{".repeat(20_000), "}".repeat(20_000));
     capped(project.criteria(&[&braces]), &[]).exits(2).says("not a usable glob");
 }

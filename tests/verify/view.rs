@@ -146,11 +146,32 @@ fn a_folder_moved_behind_a_link_is_still_checked() {
 }
 
 #[test]
-fn a_fifo_in_the_git_folder_is_not_waited_for() {
+fn a_folder_moved_into_an_ignored_one_is_withheld() {
     let project = project!();
-    project.write(".env", "").criteria(&["check = 'exists'\nfiles = '.env'"]).commit().remove(".git/config");
-    Run::of(Command::new("mkfifo").arg(project.path(".git/config"))).exits(0);
-    project.verify(&[]).exits(3).says("FIFO");
+    project
+        .write(".gitignore", "build")
+        .write("src/a.py", "")
+        .write("build/m/b.py", "User")
+        .link("src/m", "../build/m");
+    project.criteria(&[
+        "check = 'lacks'\nfiles = '*.py'\npattern = 'User'",
+        "check = 'lacks'\nfiles = ['*.py', '!src/m']\npattern = 'User'",
+    ]);
+    project.verify(&[]).finds(&["blocked", "met"]);
+    project.verify(&["--allow-read", "build/**"]).finds(&["unmet", "unmet"]);
+}
+
+#[test]
+fn a_fifo_in_the_git_folder_is_not_waited_for() {
+    for place in ["config", "objects/info/alternates", "refs/heads/main", "the top tree"] {
+        let project = project!();
+        let tree = project.criteria(&["check = 'unchanged'\nfiles = '**'"]).commit().git(&["rev-parse", "HEAD^{tree}"]);
+        let path =
+            project.path(".git").join(place.replace("the top tree", &format!("objects/{}/{}", &tree[..2], &tree[2..])));
+        _ = std::fs::remove_file(&path);
+        Run::of(Command::new("mkfifo").arg(path)).exits(0);
+        project.verify(&["--base", "main"]).exits(3).says("FIFO");
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ const MOST_FILES: usize = 256;
 
 /// The schema at `main` and each that its relative `$ref`s reach, by path.
 pub(super) fn gather(folder: &Folder<'_>, main: &str) -> Result<Map<String, Value>, String> {
-    let (mut schemas, mut pending) = (Map::new(), vec![main.to_owned()]);
+    let (mut schemas, mut pending, mut total) = (Map::new(), vec![main.to_owned()], 0);
     while let Some(path) = pending.pop() {
         if schemas.contains_key(&path) {
             continue;
@@ -23,6 +23,10 @@ pub(super) fn gather(folder: &Folder<'_>, main: &str) -> Result<Map<String, Valu
             // It may name an `$id` instead of a file. If not, the check fails and says so.
             Err(_) => continue,
         };
+        total += bytes.len();
+        if total > super::manifest::MOST_SCHEMA_BYTES {
+            return Err("with the files it refers to, it is larger than the limit of 16 MiB".into());
+        }
         let schema: Value =
             serde_json::from_str(&text::decode(&bytes)).map_err(|error| format!("{path} is not JSON: {error}"))?;
         if !schema.is_object() && !schema.is_boolean() {

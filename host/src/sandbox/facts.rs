@@ -57,9 +57,13 @@ impl Facts {
         let shared = self.runs.lock().expect("no holder panics").entry(bare(command)).or_default().clone();
         let outcome = shared.get_or_init(|| {
             let sealed = self.packet.criteria().iter().flat_map(|criterion| criterion.commands.values());
+            let lists = sealed
+                .filter(|other| bare(other) == bare(command))
+                .map(|other| &other.reports)
+                .filter(|globs| !globs.is_empty());
             // One criterion's exclusion must not hide another's report.
-            let reports = sealed.filter(|other| bare(other) == bare(command)).flat_map(|other| &other.reports);
-            let reports = reports.filter(|glob| !glob.starts_with('!')).cloned().collect();
+            let applies = |glob: &&String| !glob.starts_with('!') || lists.clone().all(|globs| globs.contains(glob));
+            let reports = lists.clone().flatten().filter(applies).cloned().collect();
             commands.run(&SealedCommand { reports, ..command.clone() }, self.scene()?).map(Arc::new)
         });
         let (mut outcome, wanted) = (

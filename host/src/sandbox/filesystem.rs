@@ -198,7 +198,7 @@ impl types::HostDescriptor for Guest {
             Found::File(_) if open.contains(OpenFlags::DIRECTORY) => return Err(ErrorCode::NotDirectory.into()),
             Found::File(file) => view.check_readable(*file),
             Found::Folder(_) => Ok(()),
-            Found::Ignored { path, is_folder } => Err(view.refuse_ignored(path, *is_folder)),
+            Found::Ignored { path, is_folder, .. } => Err(view.refuse_ignored(path, *is_folder)),
         };
         allowed.map_err(|refusal| self.refused(&refusal))?;
         self.open(found).map_err(FsError::trap)

@@ -13,6 +13,8 @@ pub(crate) struct Choice {
     nodes: Vec<u32>,
     /// Chosen paths that lead through a link to a folder, or are ignored and named outright. In order.
     others: Vec<String>,
+    /// Links to ignored folders, beneath which it could have chosen something.
+    withheld: Vec<String>,
     members: OnceLock<Result<Vec<Member>, Refusal>>,
 }
 
@@ -51,10 +53,11 @@ impl Choice {
             view.tree.node(path).is_none() && !matches!(view.resolve("", path, false), Ok(Found::Folder(_)) | Err(_))
         };
         let mut others: Vec<String> = selection.literals().filter(is_other).map(str::to_owned).collect();
-        others.extend(through_links(view, &selection, &nodes)?);
+        let mut withheld = Vec::new();
+        others.extend(through_links(view, &selection, &nodes, &mut withheld)?);
         others.sort_unstable();
         others.dedup();
-        Ok(Self { selection, nodes, others, members: OnceLock::new() })
+        Ok(Self { selection, nodes, others, withheld, members: OnceLock::new() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -100,10 +103,36 @@ impl Choice {
         is_read && (self.nodes.binary_search(&(file as u32)).is_ok() || self.files().any(|linked| linked == file))
     }
 
+    /// Refuses if a link leads to an ignored folder whose files it might choose.
+    fn check_complete(&self, view: &View) -> Result<(), Refusal> {
+        let Some(link) = self.withheld.first() else { return Ok(()) };
+        let fix = |refusal: Refusal| format!("Leave it out with `!{link}`. {}", refusal.suggestion.unwrap_or_default());
+        view.readable(link).map(drop).map_err(|refusal| {
+            Refusal::new(refusal.kind, format!("{link} is a link to a folder that git ignores"))
+                .suggest(fix(refusal))
+                .at(link)
+        })
+    }
+
+    /// The names that lead through a link to a shipped file that is not itself chosen: each with
+    /// that file, and whether the name is none of the view's own.
+    pub(super) fn linked<'a>(&'a self, view: &'a View) -> impl Iterator<Item = (&'a str, usize, bool)> {
+        let is_chosen = |node: usize| self.nodes.binary_search(&(node as u32)).is_ok();
+        let links =
+            view.tree.links.iter().filter(move |&&link| is_chosen(link)).map(|&link| (view.path_of(link), false));
+        links.chain(self.others.iter().map(|path| (path.as_str(), true))).filter_map(move |(path, is_other)| match view
+            .resolve("", path, true)
+        {
+            Ok(Found::File(file)) if !is_chosen(file) && !view.tree.nodes[file].granted => Some((path, file, is_other)),
+            _ => None,
+        })
+    }
+
     /// The files to read, each once, in the order of their names. None may be left out silently,
     /// so one that cannot be read is an error. A link to a folder is no file.
     pub(super) fn members(&self, view: &View) -> Result<&[Member], Refusal> {
         let gather = || {
+            self.check_complete(view)?;
             let (mut members, mut linked) = (Vec::with_capacity(self.len()), HashSet::new());
             let others = (view.tree.nodes.len()..).take(self.others.len());
             for name in self.nodes().chain(others) {
@@ -133,7 +162,12 @@ impl Choice {
 
 /// The chosen names that lead through a link to a folder, to a file that is not chosen already.
 /// Otherwise moving a folder away and leaving a link would take its files out of every check.
-fn through_links(view: &View, selection: &Selection, chosen: &[u32]) -> Result<Vec<String>, Refusal> {
+fn through_links(
+    view: &View,
+    selection: &Selection,
+    chosen: &[u32],
+    withheld: &mut Vec<String>,
+) -> Result<Vec<String>, Refusal> {
     let reaches = |link: &str| {
         let folder = format!("{link}/");
         selection.prefixes().iter().any(|prefix| prefix.starts_with(&folder) || folder.starts_with(prefix))
@@ -142,7 +176,15 @@ fn through_links(view: &View, selection: &Selection, chosen: &[u32]) -> Result<V
     let mut pending: VecDeque<(usize, String)> = links.map(|(link, path)| (link, path.to_owned())).collect();
     let (mut followed, mut reached, mut names) = (HashSet::new(), HashSet::new(), Vec::new());
     while let Some((link, name)) = pending.pop_front() {
-        let Ok(Found::Folder(folder)) = view.resolve("", &name, true) else { continue };
+        let folder = match view.resolve("", &name, true) {
+            Ok(Found::Folder(folder)) => folder,
+            // What it holds is withheld, so a check that reads is blocked instead of passing it over.
+            Ok(Found::Ignored { is_folder: true, .. }) if !selection.excludes(&name) => {
+                withheld.push(name);
+                continue;
+            }
+            _ => continue,
+        };
         view.notes.spend(view.tree.nodes_beneath(&folder).len() + name.len())?;
         // A link is followed under its own name, and under at most one other, so that circles end.
         if name != view.path_of(link) && !followed.insert(link) {

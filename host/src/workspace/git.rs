@@ -8,7 +8,6 @@ use std::sync::OnceLock;
 
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
-use gix::index::entry::Mode;
 use sha1::Digest as _;
 
 use super::limits;
@@ -32,21 +31,41 @@ impl Checkout {
     }
 
     pub fn open(&self) -> Result<gix::Repository, Refusal> {
-        // Opening a FIFO would wait for ever. A socket is git's own monitor, and is not opened.
-        let is_special = |path: &PathBuf| {
-            path.metadata().map(|found| found.file_type()).is_ok_and(|kind| kind.is_fifo() || kind.is_char_device())
-        };
-        let inside = std::fs::read_dir(self.top.join(".git")).into_iter().flatten().flatten();
-        let mut unusual = inside
-            .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file() && !kind.is_dir()))
-            .map(|entry| entry.path());
-        if let Some(path) = unusual.find(is_special) {
-            return Err(self.damaged(format_args!("{} is a FIFO or a device", path.display())));
-        }
+        let dot_git = self.top.join(".git");
+        let own = gix::discover::path::from_gitdir_file(&dot_git).unwrap_or(dot_git);
+        self.refuse_special(&own, false)?;
+        let common = gix::discover::path::from_plain_file(&own.join("commondir"))
+            .and_then(Result::ok)
+            .map(|common| own.join(common));
+        common.iter().try_for_each(|common| self.refuse_special(common, false))?;
+        self.refuse_special(&common.unwrap_or(own).join("objects/info"), true)?;
         let opened = gix::open_opts(self.top.join(".git"), gix::open::Options::isolated());
         let mut repository = opened.map_err(|error| self.damaged(error))?;
         // `git replace` would let the worker choose what the baseline holds.
         repository.objects.ignore_replacements = true;
+        Ok(repository)
+    }
+
+    /// Opening a FIFO would wait for ever. A socket is git's own monitor, and is not opened.
+    fn refuse_special(&self, folder: &Path, deep: bool) -> Result<(), Refusal> {
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() && deep => self.refuse_special(&entry.path(), true)?,
+                Ok(kind) if !kind.is_dir() && !kind.is_file() && is_special(&entry.path()) => {
+                    return Err(self.damaged(format_args!("{} is a FIFO or a device", entry.path().display())));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Checkout::open`], to read refs and objects too.
+    pub fn open_history(&self) -> Result<gix::Repository, Refusal> {
+        let repository = self.open()?;
+        ["refs", "objects/pack"]
+            .iter()
+            .try_for_each(|folder| self.refuse_special(&repository.common_dir().join(folder), true))?;
         Ok(repository)
     }
 
@@ -71,10 +90,9 @@ impl Checkout {
         self.index.get_or_init(read).as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
-    /// The mode and object that the index has for a path from the top.
-    pub fn staged(&self, path: &[u8]) -> Result<Option<(Mode, ObjectId)>, Refusal> {
-        let entry = self.index()?.and_then(|index| Some(&index.entries()[index.entry_range(path.as_bstr())?.start]));
-        Ok(entry.map(|entry| (entry.mode, entry.id)))
+    /// What the index has for a path from the top.
+    pub fn staged(&self, path: &[u8]) -> Result<Option<&gix::index::Entry>, Refusal> {
+        Ok(self.index()?.and_then(|index| Some(&index.entries()[index.entry_range(path.as_bstr())?.start])))
     }
 
     /// Whether any tracked path from the top starts with `folder`.
@@ -93,6 +111,10 @@ impl Checkout {
         };
         Ok(submodules.filter_map(inside).collect())
     }
+}
+
+fn is_special(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.file_type().is_fifo() || found.file_type().is_char_device())
 }
 
 /// The id that git gives an object.
@@ -114,6 +136,10 @@ pub(super) fn object(repository: &gix::Repository, id: ObjectId) -> Result<Vec<u
             "Fetch it with `git fetch --refetch`, in a clone made without `--filter`",
         )
     };
+    let hex = id.to_string();
+    if is_special(&repository.common_dir().join(format!("objects/{}/{}", &hex[..2], &hex[2..]))) {
+        return Err(missing(&"it is a FIFO or a device"));
+    }
     if repository.find_header(id).map_err(|error| missing(&error))?.size() > limits::FILE_BYTES {
         return Err(Refusal::broken(format!("git object {id} is larger than the limit of 1 GiB")));
     }
@@ -138,7 +164,7 @@ impl Revision {
             let message = format!("`{name}` cannot be found: {} is not in a git repository", root.display());
             Refusal::unavailable(message, "Run this in a git checkout")
         })?;
-        let repository = checkout.open()?;
+        let repository = checkout.open_history()?;
         let commit = repository.rev_parse_single(format!("{name}^{{commit}}").as_str()).map(|id| id.detach());
         let commit = commit.map_err(|_| {
             let deepen = if repository.shallow_file().is_ok_and(|file| file.is_file()) { " --unshallow" } else { "" };

@@ -144,7 +144,7 @@ impl Record {
     pub(super) fn reopen(&self, root: &Path, options: ViewOptions) -> Result<View, Refusal> {
         let shown = self.files.iter().filter(|file| matches!(file.kind, RecordedKind::File | RecordedKind::Link));
         let paths = shown.map(|file| file.path.as_str()).collect();
-        let earlier = Earlier { paths, ignore_files: self.baseline_ignores.as_ref() };
+        let earlier = Earlier { paths, ignore_files: self.baseline_ignores.as_ref(), baseline: None };
         View::open_since(root, ViewOptions { allow_read: self.allow_read.clone(), ..options }, earlier)
     }
 
@@ -224,7 +224,7 @@ impl Notes {
             Found::File(node) | Found::Link(node) => return self.mark(*node, Mark::Named),
             Found::Folder(path) if path.is_empty() => return,
             Found::Folder(path) => (path.trim_end_matches('/'), RecordedKind::Folder),
-            Found::Ignored { path, is_folder: true } => (path.as_str(), RecordedKind::IgnoredFolder),
+            Found::Ignored { path, is_folder: true, .. } => (path.as_str(), RecordedKind::IgnoredFolder),
             Found::Ignored { path, .. } => (path.as_str(), RecordedKind::IgnoredFile),
         };
         self.asked().others.insert(path.to_owned(), kind);

@@ -14,7 +14,7 @@ pub(crate) enum Found {
     /// A folder's path, with its slash.
     Folder(String),
     /// Something that is there but ignored.
-    Ignored { path: String, is_folder: bool },
+    Ignored { path: String, is_folder: bool, is_broken_link: bool },
 }
 
 /// Why a path stands for nothing.
@@ -95,7 +95,8 @@ impl View {
             && spell(unspell(&path).as_os_str().as_encoded_bytes()) == path;
         match reachable.then(|| disk::stat_unlisted(&self.tree.root, &path)) {
             Some(Ok(found)) if found.is_dir() || found.is_file() || found.is_symlink() => {
-                Ok(Found::Ignored { path, is_folder: found.is_dir() })
+                let is_broken_link = found.is_symlink() && !self.tree.root.exists(unspell(&path));
+                Ok(Found::Ignored { path, is_folder: found.is_dir(), is_broken_link })
             }
             _ => {
                 self.notes.missed(path);

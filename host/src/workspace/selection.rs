@@ -84,6 +84,15 @@ impl Selection {
 
     /// Whether the path is chosen.
     pub fn matches(&self, path: &str) -> bool {
+        self.decides(path) == Some(true)
+    }
+
+    /// Whether a `!` glob leaves out this folder, or all that is in it.
+    pub fn excludes(&self, folder: &str) -> bool {
+        self.decides(folder) == Some(false) || self.decides(&format!("{folder}/_")) == Some(false)
+    }
+
+    fn decides(&self, path: &str) -> Option<bool> {
         let mut last = None;
         for (folder, ending, rule) in &self.endings {
             // These are a few bytes long, and a call of `memcmp` would cost more than the rest.
@@ -101,7 +110,7 @@ impl Selection {
             let matched = self.wildcards.matches_candidate(&Candidate::from_bytes(path));
             last = last.max(matched.last().map(|&wildcard| self.wildcard_rules[wildcard]));
         }
-        last.is_some_and(|rule| self.includes[rule])
+        last.map(|rule| self.includes[rule])
     }
 
     /// The chosen paths that are written with no wildcard.

@@ -85,6 +85,7 @@ impl View {
         let earlier = Earlier {
             paths: baseline.iter().flat_map(|baseline| baseline.paths()).collect(),
             ignore_files: baseline.as_ref().map(|baseline| &baseline.ignore_files),
+            baseline: baseline.as_deref(),
         };
         Self::open_since(root, options, earlier)
     }
@@ -155,6 +156,7 @@ impl View {
         let (kind, withheld) = match found {
             Ok(Found::File(node)) => (EntryKind::File, self.check_readable(node).is_err()),
             Ok(Found::Folder(_)) => (EntryKind::Directory, false),
+            Ok(Found::Ignored { is_broken_link: true, .. }) => (EntryKind::BrokenLink, true),
             Ok(Found::Ignored { is_folder: true, .. }) => (EntryKind::Directory, true),
             Ok(Found::Ignored { .. }) => (EntryKind::File, true),
             Ok(Found::Link(_)) | Err(_) => (EntryKind::BrokenLink, false),
@@ -167,7 +169,7 @@ impl View {
         let missing = |why: &str| Err(Refusal::new(RefusalKind::NotFound, format!("{path} {why}")).at(path));
         match self.resolve("", path, true) {
             Ok(Found::File(node)) => self.check_readable(node).map(|()| node),
-            Ok(Found::Ignored { path, is_folder }) => Err(self.refuse_ignored(&path, is_folder)),
+            Ok(Found::Ignored { path, is_folder, .. }) => Err(self.refuse_ignored(&path, is_folder)),
             Ok(_) => missing("is a folder"),
             Err(_) if matches!(self.resolve("", path, false), Ok(Found::Link(_))) => {
                 missing("is a link that leads to no file in the workspace")
@@ -223,7 +225,12 @@ impl View {
             found.extend((looks_secret(path) && !self.allow_read.matches(path)).then(|| path.to_owned()));
             return;
         };
-        let passed_over = folder.split('/').any(|name| is_dependency_folder(name) || is_git(name));
+        // Builds copy configuration to the top of their output, as to `target/classes`.
+        let is_build_top = |name: &str, depth: usize| matches!(name, "target" | ".next") && depth <= 1;
+        let passed_over = folder
+            .rsplit('/')
+            .zip(0..)
+            .any(|(name, depth)| is_git(name) || (is_dependency_folder(name) && !is_build_top(name, depth)));
         if passed_over || folder.split('/').count() > limits::DEPTH {
             return;
         }

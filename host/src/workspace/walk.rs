@@ -14,7 +14,7 @@ use super::git::Checkout;
 use super::ignore::{IgnoreFiles, Rules, folders_above};
 use super::name::{beneath, raw, spell, unspell};
 use super::secrets::{is_dependency_folder, is_git, looks_secret};
-use super::{Selection, limits};
+use super::{Baseline, Selection, limits};
 use crate::verdict::Refusal;
 
 /// Threads are started once this many entries have been found.
@@ -63,6 +63,8 @@ pub(super) struct Earlier<'a> {
     /// In order.
     pub paths: Vec<&'a str>,
     pub ignore_files: Option<&'a IgnoreFiles>,
+    /// What it holds is no secret, so unstaging a file cannot hide it from a command.
+    pub baseline: Option<&'a Baseline>,
 }
 
 pub(super) struct Walk<'a> {
@@ -191,7 +193,10 @@ impl Walk<'_> {
     /// A submodule has its own index, and the rules above it do not reach in.
     fn enter_submodule(&self, path: &str, context: &mut Context) -> Result<(), Refusal> {
         let Some(outer) = &context.checkout else { return Ok(()) };
-        if outer.staged(&context.from_top[..context.from_top.len() - 1])?.is_some_and(|(mode, _)| mode.is_submodule()) {
+        if outer
+            .staged(&context.from_top[..context.from_top.len() - 1])?
+            .is_some_and(|staged| staged.mode.is_submodule())
+        {
             let checkout = Checkout::around(&self.root.join(unspell(path))).filter(|inner| inner.prefix.is_empty());
             *context = Context { checkout: checkout.map(Arc::new), depth: context.depth, ..Context::default() };
         }
@@ -243,7 +248,8 @@ impl Walk<'_> {
         let link = kind.is_symlink().then(|| dir.read_link_contents(unspell(name))).transpose();
         let link = link.map_err(|error| unreadable(&path, &error))?;
         let link = link.map(|target| spell(target.as_os_str().as_bytes()).into());
-        let secret = looks_secret(&path) && !self.allow_read.matches(&path) && staged()?.is_none();
+        let was_public = || self.earlier.baseline.is_some_and(|baseline| baseline.holds_content_of(&path));
+        let secret = looks_secret(&path) && !self.allow_read.matches(&path) && staged()?.is_none() && !was_public();
         Ok(Item::Node(Node { path: path.into(), link, secret, granted }))
     }
 }

@@ -52,7 +52,10 @@ struct Resolver<'a> {
 impl Resolver<'_> {
     fn problem(&mut self, from: &str, target: &str) -> Result<Option<&'static str>> {
         let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
-        let file = percent_decode_str(file.split('?').next().unwrap_or_default()).decode_utf8_lossy();
+        let (file, query) = file.split_once('?').unwrap_or((file, ""));
+        // Shown as plain text, a page has its lines for anchors.
+        let anchor = if query.contains("plain=1") { "" } else { anchor };
+        let file = percent_decode_str(file).decode_utf8_lossy();
         let Some(path) = join(from, &file) else { return Ok(Some("leads out of the workspace")) };
         let kind = self.workspace.probe(std::slice::from_ref(&path)).remove(0).map(|entry| entry.kind);
         if matches!(kind, None | Some(EntryKind::BrokenLink)) {
@@ -101,7 +104,6 @@ impl Page {
             | Options::ENABLE_FOOTNOTES
             | Options::ENABLE_STRIKETHROUGH
             | Options::ENABLE_TASKLISTS
-            | Options::ENABLE_HEADING_ATTRIBUTES
             | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
         let (mut page, mut heading, mut repeats) = (Self::default(), None::<String>, HashMap::<String, usize>::new());
         for (event, span) in Parser::new_ext(text, options).into_offset_iter() {
@@ -110,13 +112,14 @@ impl Page {
                 Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                     page.links.push((span.start, dest_url.into_string()))
                 }
-                Event::Start(Tag::Heading { id, .. }) => {
-                    page.anchors.extend(id.map(|id| id.to_lowercase()));
-                    heading = Some(String::new());
-                }
+                Event::Start(Tag::Heading { .. }) => heading = Some(String::new()),
                 Event::Text(words) | Event::Code(words) => heading.iter_mut().for_each(|heading| *heading += &words),
                 Event::End(TagEnd::Heading(_)) => {
-                    let slug = slug(&heading.take().unwrap_or_default());
+                    let heading = heading.take().unwrap_or_default();
+                    // Site generators take `{#id}` as the anchor, where GitHub sees only text.
+                    let id = heading.trim_end().strip_suffix('}').and_then(|rest| rest.rsplit_once("{#"));
+                    page.anchors.extend(id.into_iter().flat_map(|(title, id)| [slug(title), id.trim().to_lowercase()]));
+                    let slug = slug(&heading);
                     let earlier = repeats.entry(slug.clone()).and_modify(|earlier| *earlier += 1).or_default();
                     page.anchors.insert(if *earlier == 0 { slug } else { format!("{slug}-{earlier}") });
                 }
@@ -142,6 +145,9 @@ impl Page {
 }
 
 fn slug(heading: &str) -> String {
-    let kept = |c: &char| c.is_alphanumeric() || matches!(c, ' ' | '-' | '_' | '\u{300}'..='\u{36f}');
+    // `\w` is letters, digits, marks and connectors, which is what GitHub keeps.
+    let kept = |c: &char| {
+        matches!(c, ' ' | '-') || (regex_syntax::is_word_character(*c) && !matches!(c, '\u{200c}' | '\u{200d}'))
+    };
     heading.trim().to_lowercase().chars().filter(kept).map(|c| if c == ' ' { '-' } else { c }).collect()
 }

@@ -1,6 +1,6 @@
 //! `exists` and `absent`, which look at names alone.
 
-use sealgate_sdk::{Check, EntryKind, Evidence, Finding, Result, Workspace};
+use sealgate_sdk::{Check, EntryKind, Evidence, Finding, Globs, Result, Workspace};
 use serde::Deserialize;
 
 use crate::common::{SAMPLES, Scope, counted};
@@ -35,7 +35,14 @@ impl Check for Absent {
     type Config = Scope;
 
     fn decide(scope: Scope, workspace: &Workspace) -> Result<Finding> {
-        let found = workspace.list(&scope.files)?;
+        // As in `.gitignore`, `*.egg-info` forbids a folder of that name too.
+        let beneath = |glob: &String| {
+            let (not, name) = glob.split_at(usize::from(glob.starts_with('!')));
+            (!name.contains('/') && name.contains(['*', '?'])).then(|| format!("{not}**/{name}/**"))
+        };
+        let found = workspace.list(Globs(
+            scope.files.iter().flat_map(|glob| [glob.clone()].into_iter().chain(beneath(glob))).collect(),
+        ))?;
         if found.is_empty() {
             return Ok(Finding::met(format!("no file matches {}", scope.files)).with([scope.examined(0)]));
         }

@@ -62,7 +62,12 @@ impl Throwaway {
         }
         let own = private.iter().filter_map(|path| Some(path.strip_prefix(view.root()).ok()?.to_owned()));
         Ok(Self {
-            hidden: view.masked().into_iter().chain(own).collect(),
+            hidden: view
+                .masked()
+                .into_iter()
+                .chain(own)
+                .chain(view.ignored().into_iter().filter(|path| is_bytecode(path)))
+                .collect(),
             git_folders,
             reports: Selection::new(reports)?,
             report_places: reports.iter().filter(|glob| !glob.starts_with('!')).map(|glob| fixed_start(glob)).collect(),
@@ -155,6 +160,11 @@ fn ignored_folders(view: &View, root: &Dir) -> impl Iterator<Item = PathBuf> {
     })
 }
 
+/// Python runs bytecode in place of the source that it claims to be from, and soon makes it again.
+fn is_bytecode(path: &Path) -> bool {
+    path.ends_with("__pycache__") || path.extension().is_some_and(|ending| ending == "pyc")
+}
+
 /// The leading names of a glob that hold no wildcard.
 fn fixed_start(glob: &str) -> PathBuf {
     let names = glob.split('/').filter(|name| !matches!(*name, "" | "."));
@@ -200,7 +210,9 @@ fn scrub_git(workspace: &Dir, folder: &Path) -> io::Result<()> {
                 }
                 git.remove_file(&name)?;
                 git.write(&name, harmless_settings(&decode(&config)))?;
-            } else if text.contains("config") || text.contains("credential") || matches!(&*text, "FETCH_HEAD" | "hooks")
+            } else if text.contains("config")
+                || text.contains("credential")
+                || matches!(&*text, "FETCH_HEAD" | "hooks" | "logs")
             {
                 remove(&git, name.as_ref())?;
             }

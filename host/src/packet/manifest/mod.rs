@@ -6,6 +6,7 @@ mod values;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,6 +25,9 @@ use super::{
 };
 
 const MOST_BYTES: usize = 4 << 20;
+pub(super) const MOST_SCHEMA_BYTES: usize = 16 << 20;
+/// For all but building guests. A real manifest takes milliseconds.
+const MOST_TIME: Duration = Duration::from_secs(10);
 
 /// The JSON Schema of `sealgate.toml`.
 pub fn schema() -> Value {
@@ -98,7 +102,7 @@ impl Sealer<'_> {
                     .fix("add a `[[criterion]]` table"));
             }
         };
-        let mut lines = HashMap::new();
+        let (mut lines, mut bytes, mut reading) = (HashMap::new(), 0, Duration::ZERO);
         for table in tables {
             let span = table.span();
             let DeValue::Table(table) = table.into_inner() else {
@@ -108,7 +112,15 @@ impl Sealer<'_> {
                 return Err(Slip::new(span, format!("there are more than the limit of {MOST_CRITERIA} criteria")));
             }
             let id_span = table.get("id").map_or(span.clone(), Spanned::span);
-            let criterion = self.criterion(table, span)?;
+            let (start, criterion) = (Instant::now(), self.criterion(table, span.clone())?);
+            bytes += criterion.config.get("schemas").map_or(0, |schemas| schemas.to_string().len());
+            reading += if criterion.check == "guest" { Duration::ZERO } else { start.elapsed() };
+            if bytes > MOST_SCHEMA_BYTES || reading > MOST_TIME {
+                return Err(Slip::new(
+                    span,
+                    "the criteria so far are past the limit of 16 MiB of schemas, or 10 seconds to read",
+                ));
+            }
             if let Some(first) = lines.insert(criterion.id.clone(), criterion.line) {
                 let problem = format!("duplicate id `{}`: the criterion on line {first} has it too", criterion.id);
                 return Err(Slip::new(id_span, problem).fix("give each criterion its own id"));

@@ -69,11 +69,12 @@ impl TryFrom<String> for JsonPath {
 
     fn try_from(path: String) -> Result<Self, String> {
         // The parser recurses, and backtracks at each level.
-        let nesting = path.chars().scan(0usize, |depth, c| {
+        let unquoted = without_strings(&path);
+        let nesting = unquoted.chars().scan(0usize, |depth, c| {
             *depth = (*depth + usize::from("([".contains(c))).saturating_sub(usize::from(")]".contains(c)));
             Some(*depth)
         });
-        if nesting.max() > Some(8) || path.matches(['(', '[']).count() > 64 {
+        if nesting.max() > Some(8) || unquoted.matches(['(', '[']).count() > 64 {
             return Err("this JSONPath is past the limit of 64 brackets, 8 deep".into());
         }
         if let Err(error) = serde_json_path::JsonPath::parse(&path) {
@@ -82,15 +83,26 @@ impl TryFrom<String> for JsonPath {
             ));
         }
         let inexact = |digits: &str| digits.len() > 15 && digits.parse().map_or(true, |number: u64| number >= 1 << 53);
-        let unquoted = path.split(['\'', '"']).step_by(2);
-        if unquoted
-            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '.' && c != '_'))
-            .any(|word| word.bytes().all(|b| b.is_ascii_digit()) && inexact(word))
-        {
+        let mut words = unquoted.split(|c: char| !c.is_alphanumeric() && c != '.' && c != '_');
+        if words.any(|word| word.bytes().all(|byte| byte.is_ascii_digit()) && inexact(word)) {
             return Err("a filter cannot tell integers from 2^53 up apart; select the value and use `equals`".into());
         }
         Ok(Self(path))
     }
+}
+
+/// A JSONPath without its string literals.
+fn without_strings(path: &str) -> String {
+    let (mut rest, mut quote, mut characters) = (String::new(), None, path.chars());
+    while let Some(c) = characters.next() {
+        match (quote, c) {
+            (Some(_), '\\') => drop(characters.next()),
+            (Some(open), _) => quote = Some(open).filter(|&open| open != c),
+            (None, '\'' | '"') => quote = Some(c),
+            (None, _) => rest.push(c),
+        }
+    }
+    rest
 }
 
 /// A SHA-256 digest in hex.

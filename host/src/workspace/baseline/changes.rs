@@ -75,8 +75,18 @@ impl View {
         let mut changes: Vec<Change> = found.into_iter().flatten().map(|change| *change).collect();
         let added = submodules.into_keys().filter(|path| choice.selection.matches(path) && !baseline.has(path));
         changes.extend(added.map(|path| Change { path, kind: ChangeKind::Added }));
+        let mut files = pairs.len() as u32;
+        for (path, file, is_other) in choice.linked(self) {
+            files += u32::from(is_other);
+            let kind = match baseline.file(path) {
+                Some(old) => self.compare(old, file, &mut Reader::default(), stop)?,
+                None => Some(ChangeKind::Added),
+            };
+            changes.extend(kind.map(|kind| Change { path: path.to_owned(), kind }));
+        }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Comparison { files: pairs.len() as u32, changes })
+        changes.dedup_by(|later, first| later.path == first.path);
+        Ok(Comparison { files, changes })
     }
 
     /// The submodules that are not checked out, of which only the index can tell. Git knows no
@@ -86,7 +96,10 @@ impl View {
         else {
             return Ok(BTreeMap::new());
         };
-        let is_bare = |(path, _): &(String, ObjectId)| self.tree.nodes_beneath(&format!("{path}/")).is_empty();
+        let is_bare = |(path, _): &(String, ObjectId)| {
+            let folder = format!("{path}/");
+            self.tree.folder(&folder).is_some() && self.tree.nodes_beneath(&folder).is_empty()
+        };
         Ok(checkout.submodules()?.into_iter().filter(is_bare).collect())
     }
 
@@ -124,10 +137,20 @@ impl View {
         if own == blob || !converted {
             return Ok(own == blob);
         }
-        // If git has been given the converted bytes themselves, the conversion is an edit.
-        let Some(checkout) = &self.tree.checkout else { return Ok(true) };
-        let staged = checkout.staged(&[&checkout.prefix[..], &name::raw(self.path_of(file))].concat())?;
-        Ok(staged.is_none_or(|(_, staged)| staged != own))
+        // The index has the size of what git checked out, which tells a checkout from an edit.
+        let path = self.path_of(file);
+        let size = self.ledger().facts(file).as_ref().map(|facts| facts.stamp.size as u32);
+        let Some(checkout) = &self.tree.checkout else { return Ok(false) };
+        let from_top = [&checkout.prefix[..], &name::raw(path)].concat();
+        if let Some(staged) = checkout.staged(&from_top)? {
+            return Ok(staged.id != own && Some(staged.stat.size) == size);
+        }
+        let is_submodule = |end: usize| {
+            checkout
+                .staged(&from_top[..end])
+                .is_ok_and(|staged| staged.is_some_and(|staged| staged.mode.is_submodule()))
+        };
+        Ok(memchr::memchr_iter(b'/', &from_top).any(is_submodule))
     }
 
     fn learn_blob_ids(
@@ -144,7 +167,9 @@ impl View {
         let ids = match self.load(file, reader, stop) {
             Ok(sha256) => {
                 let bytes = &reader.bytes;
-                let is_crlf_text = memchr::memchr(b'\r', bytes).is_some() && memchr::memchr(0, bytes).is_none();
+                let is_crlf_text = memchr::memchr(b'\r', bytes).is_some()
+                    && memchr::memchr(0, bytes).is_none()
+                    && memchr::memchr_iter(b'\n', bytes).all(|end| bytes[..end].ends_with(b"\r"));
                 let with_lf = is_crlf_text.then(|| id(&bytes.replace("\r\n", "\n")));
                 [id(bytes), pointer(sha256, bytes.len() as u64)].into_iter().chain(with_lf).collect()
             }

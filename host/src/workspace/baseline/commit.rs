@@ -69,7 +69,7 @@ impl Baseline {
         let Some(checkout) = Checkout::around(&folder).filter(|found| is_real && found.prefix.is_empty()) else {
             return Ok(false);
         };
-        let repository = checkout.open()?;
+        let repository = checkout.open_history()?;
         let tree = git::tree_of(&repository, commit).map_err(|_| {
             let fix = format!("Run `git -C {} fetch origin {commit}`", shlex::try_quote(path).unwrap_or_default());
             Refusal::unavailable(format!("submodule {path} lacks {commit}, its commit at the baseline"), fix)

@@ -71,6 +71,10 @@ impl Baseline {
         self.find(path).is_some()
     }
 
+    pub(super) fn holds_content_of(&self, path: &str) -> bool {
+        self.find(path).is_some_and(|old| !matches!(old.content, Content::None))
+    }
+
     fn find(&self, path: &str) -> Option<&Old> {
         self.entries.binary_search_by(|old| (*old.path).cmp(path)).ok().map(|found| &self.entries[found])
     }

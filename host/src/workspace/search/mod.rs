@@ -19,7 +19,7 @@ use summary::Summary;
 use sweep::Job;
 
 use super::choice::{Choice, Member};
-use super::content::for_each;
+use super::content::{for_each, out_of_time};
 use super::record::Mark;
 use super::{View, limits};
 use crate::process::Stop;
@@ -135,6 +135,9 @@ impl View {
 
     fn search_together(&self, queries: &[&Query], stop: &Stop) -> Vec<Result<SearchResult, Refusal>> {
         let ready = |query: &&Query| {
+            if stop.due() {
+                return Err(out_of_time());
+            }
             let (search, choice) = (self.prepare(query)?, self.choose(&query.files)?);
             choice.members(self).map(drop).map(|()| (search, choice))
         };

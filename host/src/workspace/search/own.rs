@@ -46,7 +46,8 @@ impl OwnSource {
         }
         let found = text::decode(bytes);
         if found == *self.text {
-            return Some(Remainder::Nothing);
+            // Under another name it is still one of the files, with nothing in it.
+            return Some(if self.is_named(path) { Remainder::Nothing } else { Remainder::Lines(Vec::new()) });
         }
         let own: HashSet<&str> = self.is_named(path).then(|| self.text.lines().collect())?;
         let rest =

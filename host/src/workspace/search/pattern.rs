@@ -77,6 +77,15 @@ fn parse(source: &str) -> Result<Hir, Refusal> {
     if source.len() > limits::PATTERN_BYTES {
         return Err(invalid(source, "it is longer than the limit of 64 KiB"));
     }
+    // Folding the case of one wide class takes milliseconds.
+    let ignores_case = source
+        .split("(?")
+        .skip(1)
+        .any(|flags| flags.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i'));
+    if ignores_case && source.matches('[').count() + source.matches("\\p").count() + source.matches("\\P").count() > 200
+    {
+        return Err(invalid(source, "it ignores case and has more than the limit of 200 classes"));
+    }
     let parsed = regex_syntax::ParserBuilder::new().multi_line(true).build().parse(source);
     parsed.map_err(|error| match error {
         regex_syntax::Error::Parse(error) => invalid(source, error.kind()),

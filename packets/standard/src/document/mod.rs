@@ -1,11 +1,13 @@
 //! JSON, YAML and TOML files as JSON values.
 
+mod lenient;
 mod locate;
 
 use sealgate_sdk::{Evidence, Faults};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use lenient::Lenient;
 pub use locate::Locator;
 
 /// A file that cannot be read as data.
@@ -44,14 +46,14 @@ impl Format {
 
 /// The documents in a file that are not empty. Its name says what format it has.
 pub fn parse(path: &str, text: &str) -> Result<Vec<Value>, Malformed> {
-    let mut documents = if Format::of(path) == Some(Format::Toml) {
+    let mut documents: Vec<Value> = if Format::of(path) == Some(Format::Toml) {
         read::<toml::Table>(path, text)?
             .into_iter()
             .filter(|table| !table.is_empty())
             .map(|table| from_toml(table.into()))
             .collect()
     } else {
-        read::<Value>(path, text)?
+        read::<Lenient>(path, text)?.into_iter().map(|document| document.0).collect()
     };
     documents.retain(|document| !(document.is_null() && Format::of(path) == Some(Format::Yaml)));
     Ok(documents)
@@ -110,6 +112,7 @@ fn yaml_options(bytes: usize) -> serde_saphyr::Options {
     (budget.max_depth, budget.enforce_alias_anchor_ratio) = (128, false);
     let mut options = serde_saphyr::Options::default();
     options.budget = Some(budget);
+    options.ignore_binary_tag_for_string = true;
     options.leading_zero_numbers_as_strings = false;
     (options.strict_booleans, options.allow_numeric_underscores, options.lowercase_radix_prefixes_only) =
         (true, false, true);
