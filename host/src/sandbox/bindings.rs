@@ -6,8 +6,8 @@ use crate::workspace::{self as host, ChangeKind, EntryKind, SizeUnit, Tally};
 
 wasmtime::component::bindgen!({ world: "planned-packet", imports: { default: trappable } });
 
+pub(super) use self::sealgate::packet::{baseline, commands, judge, types, workspace};
 pub(super) use exports::sealgate::packet::{check, planner};
-pub(super) use sealgate::packet::{baseline, commands, judge, types, workspace};
 
 /// Converts between two enums whose cases have the same names.
 macro_rules! same_cases {
