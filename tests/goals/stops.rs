@@ -45,9 +45,14 @@ fn already_passing_unless_the_operator_says_that_is_fine() {
     stopped(project.goal(&["resume"]).exits(3).json(), "already-passing", 0);
     stopped(project.goal(&["complete"]).exits(3).json(), "already-passing", 0);
     project.goal(&["amend", "--allow-passing"]).exits(0);
-    met(project.goal(&["resume"]).exits(0).json(), 0);
-    met(project.pursue(&["--allow-passing"], "touch ../ran").exits(0).json(), 0);
     assert!(!project.outside("ran").exists());
+    met(project.goal(&["resume"]).exits(0).json(), 1);
+    assert!(project.outside("ran").exists());
+    stopped(
+        project.pursue(&["--allow-passing", "--max-epochs", "1"], "echo TODO > notes.txt").exits(1).json(),
+        "max-epochs",
+        1,
+    );
 }
 
 #[test]

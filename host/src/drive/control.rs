@@ -19,7 +19,7 @@ pub struct Amendment {
     pub judge: Option<String>,
     /// Another time for each criterion.
     pub timeout: Option<Duration>,
-    /// Accept a pass before any work.
+    /// Start the work although the criteria hold before it.
     pub allow_passing: bool,
 }
 

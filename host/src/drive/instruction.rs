@@ -175,7 +175,7 @@ fn describe(proposal: &Proposal) -> String {
     lines.push(format!("Grants: {}", granted(&spec.terms.grants)));
     lines.extend(spec.terms.judge.iter().map(|judge| format!("Judge: {judge}")));
     lines.extend(spec.base.iter().map(|base| format!("Baseline: {base}")));
-    lines.extend(spec.terms.allow_passing.then(|| "A pass before any work counts.".into()));
+    lines.extend(spec.terms.allow_passing.then(|| "The work starts even if the criteria already hold.".into()));
     lines.push(format!("Bounds: {}", spec.bounds));
     lines.push(format!("Packet: {}", spec.terms.packet));
     lines.iter().map(|line| inert(line)).collect::<Vec<_>>().join("\n")

@@ -33,7 +33,7 @@ pub struct NewGoal {
     pub timeout: Option<Duration>,
     /// The revision to measure changes from, in place of the workspace as it is now.
     pub base: Option<String>,
-    /// Whether a pass before any work completes the goal.
+    /// Whether the work starts although the criteria hold before it.
     pub allow_passing: bool,
 }
 

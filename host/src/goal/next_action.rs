@@ -70,6 +70,7 @@ impl Goal {
             StopReason::SettleTimeout => extend(longer(bounds.settle_timeout)) + " if the worker needs longer",
             StopReason::WakeTimeout => extend(longer(bounds.wake_timeout)) + " if the session needs longer",
             StopReason::VerifierTimeout => extend(longer(bounds.verifier_timeout)) + " if the checks need longer",
+            StopReason::AlreadyPassing if self.spec.terms.allow_passing => return None,
             StopReason::AlreadyPassing => format!(
                 "Give criteria that fail until the task is done with `sealgate goal amend {id} --packet FILE`, \
                  or accept these with `sealgate goal amend {id} --allow-passing`"

@@ -65,7 +65,7 @@ pub struct TermFlags {
     /// The time for each criterion
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
-    /// Count the goal as met if its criteria hold before any work
+    /// Start the worker even if the criteria hold before any work
     #[arg(long)]
     allow_passing: bool,
     #[command(flatten)]

@@ -131,6 +131,9 @@ impl Goal {
                 .map_or_else(|| "there is no finding".into(), |finding| format!("{}: {}", finding.id, finding.reason))
         };
         match check.verdict.verdict {
+            Outcome::Pass if self.state == State::RevisionRequired && self.spec.terms.allow_passing => {
+                self.spent_bound(now)
+            }
             Outcome::Pass => (self.attempts.is_empty() && !self.spec.terms.allow_passing).then(|| {
                 StopReason::AlreadyPassing.because("every criterion holds before any work, so none measures the task")
             }),

@@ -236,7 +236,7 @@ impl Ledger {
         assert!(actor == Actor::Operator || (actor == Actor::Driver && !on_demand), "a worker gives no verdict");
         assert!(!self.over && check.verdict.packet == self.terms.packet);
         let passed = check.verdict.criteria.iter().all(|finding| finding.status == Status::Met);
-        self.pass = passed.then_some(check.verdict.workspace);
+        self.pass = (passed && (on_demand || self.epochs > 0)).then_some(check.verdict.workspace);
         if on_demand && !passed {
             return;
         }

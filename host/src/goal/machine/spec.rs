@@ -116,7 +116,7 @@ pub struct Terms {
     pub judge: Option<String>,
     /// The time for each criterion, in place of the verifier's defaults.
     pub timeout: Option<Duration>,
-    /// Whether a pass before any work completes the goal.
+    /// Whether the work starts although the criteria hold before it.
     pub allow_passing: bool,
 }
 

@@ -281,7 +281,9 @@ impl Goal {
         }
         self.content = Some(check.content);
         self.close_turn();
-        self.enter(if passed { State::AwaitingCompletion } else { State::RevisionRequired });
+        // A pass before any work ends a goal only when the operator asks for that verdict.
+        let done = passed && (on_demand || !self.attempts.is_empty());
+        self.enter(if done { State::AwaitingCompletion } else { State::RevisionRequired });
     }
 
     fn dry_after(&self, check: &Check) -> u32 {
