@@ -87,3 +87,16 @@ fn inspect_shows_all_that_a_packet_will_ask_for() {
     let json = project.run(&["inspect", "--format", "json"]).json();
     assert_eq!((&json["packet"], &json["criteria"][0]["commands"]["run"]["argv"][2]), (&digest.into(), &"a b".into()));
 }
+
+/// Its checks are those of the first release, so a later one compiles them like any guest.
+#[test]
+fn a_packet_of_format_1_still_opens_and_runs() {
+    let packet = sealgate_testkit::repository().join("tests/fixtures/packet-v1/packet.wasm");
+    let digest = "sha256:df89e7129c8311cdab6945787968fa8715f4a63bb7fba212fab20fcc93f0c822";
+    let arguments =
+        [packet.to_str().unwrap(), "--expect", digest, "--base", "HEAD", "--allow", "command", "--timeout", "10m"];
+    let project = project!();
+    project.write("a.txt", "done").write("a.json", r#"{"a": 1}"#).commit().verify(&arguments).exits(0);
+    project.write("a.txt", "one\nTODO").write("a.json", "{}");
+    project.verify(&arguments).finds(&["met", "unmet", "unmet", "unmet", "unmet", "met"]).says("Nothing is left to do");
+}
