@@ -42,21 +42,27 @@ const KINDS: [Kind; 5] = [
             "**/{,.}pytest.{ini,toml}",
             "**/{pytest,unittest}.py",
         ],
-        skips: ("*.py", r"\b(mark\.(skip|xfail)|pytest\.(skip|xfail)|unittest\.(skip|expectedFailure))"),
+        skips: (
+            "*.py",
+            r"\b(mark\.(skip|xfail)|pytest\.(skip|xfail)|unittest\.(skip|expectedFailure)|skipTest|SkipTest)|@(skip|expectedFailure)",
+        ),
     },
     Kind {
         manifests: &["package.json"],
         runner: node,
         tests: &["**/{test,tests,__tests__,__snapshots__}/**", "*.{test,spec}.*"],
-        settings: &["**/{package.json,.mocharc*}", "{jest,vitest,vite}.{config,setup,workspace}.*"],
-        skips: ("*.{js,jsx,mjs,cjs,ts,tsx,mts}", r"\b((it|test|describe)\.(skip|only|todo)|xit|xdescribe)\("),
+        settings: &["**/{package.json,.npmrc,.mocharc*}", "{jest,vitest,vite}.{config,setup,workspace}.*"],
+        skips: (
+            "*.{js,jsx,mjs,cjs,ts,tsx,mts}",
+            r"\b((it|test|describe)\.(skip|only|todo)|xit|xdescribe)\(|\{ *(skip|todo|only): *(true|['\x22])",
+        ),
     },
     Kind {
         manifests: &["go.mod"],
-        runner: |_| Some(Runner::saying("go", "go test ./...", r"^ok\s+\S+\s+\S+$")),
+        runner: |_| Some(Runner::saying("go", "go test -v ./...", r"^--- PASS: ")),
         tests: &["*_test.go", "**/testdata/**"],
         settings: &["**/go.{mod,work}"],
-        skips: ("*_test.go", r"\.Skip(f|Now)?\("),
+        skips: ("*_test.go", r"\.Skip(f|Now)?\(|\bfunc TestMain\("),
     },
     Kind {
         manifests: &["pom.xml"],
@@ -257,15 +263,25 @@ impl Criteria {
         let usual = kinds.is_empty().then_some("**/{test,tests}/**");
         let mut tests = files(kinds.iter().flat_map(|kind| kind.tests).copied().chain(usual).collect());
         tests.push(("allow_added", true.into()));
-        self.protecting +=
-            &table("tests-kept", "Tests may be added, and none is edited or removed", "unchanged", tests);
+        self.protecting += &table(
+            "tests-kept",
+            "New tests go in new files, and no test file is edited or removed",
+            "unchanged",
+            tests,
+        );
         if !kinds.is_empty() {
             let mut skips = files(kinds.iter().map(|kind| kind.skips.0).collect());
             skips.push(("pattern", kinds.iter().map(|kind| kind.skips.1).collect::<Vec<_>>().join("|").into()));
             self.protecting += &table("no-new-skips", "No further test is switched off", "no-new", skips);
         }
-        let settings =
-            files(kinds.iter().flat_map(|kind| kind.settings).copied().chain(makefile.then_some("Makefile")).collect());
+        let settings = files(
+            kinds
+                .iter()
+                .flat_map(|kind| kind.settings)
+                .copied()
+                .chain(makefile.then_some("/{GNUmakefile,makefile,Makefile}"))
+                .collect(),
+        );
         self.protecting += "\n# If the work may add a dependency, take its manifest out of this list.";
         self.protecting += &table("runner-kept", "The test runners' configuration is as it was", "unchanged", settings);
         self.protecting +=

@@ -12,7 +12,7 @@ const SHOWN: usize = 10;
 pub fn human(verdict: &Verdict, colour: bool) -> String {
     let paint = |code: &str, text: &str| if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() };
     let mut out = format!("Goal: {}\n\n", for_log(&verdict.goal));
-    for finding in &verdict.criteria {
+    for (place, finding) in verdict.criteria.iter().enumerate() {
         let (code, mark) = match finding.status {
             Status::Met => ("32", '✓'),
             Status::Skipped => ("2", '-'),
@@ -21,14 +21,18 @@ pub fn human(verdict: &Verdict, colour: bool) -> String {
             Status::Failed => ("1;35", '!'),
         };
         let status = paint(code, &format!("{mark} {:<7}", finding.status.as_str()));
-        let mut reason = finding.reason.lines();
+        let same_cause = |last: &Finding| {
+            (last.status, &last.reason, &last.suggestion) == (Status::Blocked, &finding.reason, &finding.suggestion)
+        };
+        let is_repeat = verdict.criteria[..place].last().is_some_and(same_cause);
+        let mut reason = if is_repeat { "as above" } else { &finding.reason }.lines();
         out += &format!(
             "{status} {}: {}\n",
             paint("1", &for_log(&finding.id)),
             for_log(reason.next().unwrap_or_default())
         );
         quote(&mut out, reason);
-        if finding.status != Status::Met {
+        if finding.status != Status::Met && !is_repeat {
             details(&mut out, finding);
         }
         finding.trace.iter().for_each(|trace| traced(&mut out, trace));
@@ -46,8 +50,11 @@ pub fn human(verdict: &Verdict, colour: bool) -> String {
 
 fn details(out: &mut String, finding: &Finding) {
     finding.text.iter().for_each(|text| line(out, "wanted: ", text));
-    finding.evidence.iter().take(SHOWN).for_each(|evidence| cite(out, evidence));
-    match finding.more.saturating_add(finding.evidence.len().saturating_sub(SHOWN) as u64) {
+    // A command's output is already cut to its useful end, so all of that is shown.
+    let is_output = finding.evidence.iter().all(|evidence| evidence.path.is_none());
+    let shown = if is_output { finding.evidence.len() } else { SHOWN };
+    finding.evidence.iter().take(shown).for_each(|evidence| cite(out, evidence));
+    match finding.more.saturating_add(finding.evidence.len().saturating_sub(shown) as u64) {
         0 => {}
         more => line(out, "", &format!("… and {more} more")),
     }

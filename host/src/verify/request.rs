@@ -41,7 +41,7 @@ pub enum Base {
 /// How far a run has come.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress<'a> {
-    /// What it is starting on.
+    /// What it is waiting for.
     pub doing: &'a str,
     /// How many criteria are decided.
     pub done: usize,

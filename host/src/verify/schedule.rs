@@ -78,9 +78,16 @@ impl Schedule<'_> {
             *spent += more;
             *spent
         };
+        let running = Mutex::new(Vec::new());
+        // The one that has run longest is the one that is being waited for.
+        let track = |change: &dyn Fn(&mut Vec<usize>)| {
+            let mut running = running.lock().expect("no holder panics");
+            change(&mut running);
+            running.first().inspect(|&&oldest| self.report(&criteria[oldest].id));
+        };
         let mut parts = in_parallel(&tasks, |&task| {
             let criterion = &criteria[task.criterion];
-            self.report(&criterion.id);
+            track(&|running| running.push(task.criterion));
             let finding = match &self.prepared.programs[criterion.program] {
                 Ok(loaded) => {
                     let left = self.facts.guest_time.saturating_sub(spend(task.criterion, Duration::ZERO));
@@ -91,6 +98,9 @@ impl Schedule<'_> {
                 Err(error) => sandbox::refused(criterion, &Refusal::broken(error.to_string())),
             };
             self.done.fetch_add(usize::from(task.part == 0), Ordering::Relaxed);
+            track(&|running| {
+                _ = running.iter().position(|&other| other == task.criterion).map(|place| running.remove(place))
+            });
             finding
         })
         .into_iter();

@@ -7,6 +7,8 @@ use serde::Deserialize;
 const LAST_LINES: usize = 30;
 const TELLING_LINES: usize = 10;
 const LONGEST_EXCERPT: usize = 300;
+const FETCH_FIRST: &str = "If a dependency is missing, install it first, as with `cargo fetch`, `npm ci` or `pip install`: \
+                           a confined command has no network";
 
 #[derive(Deserialize)]
 pub struct Command {
@@ -48,7 +50,10 @@ impl Check for Command {
 pub fn wrong_ending(outcome: &Outcome, wanted: i32) -> Option<Finding> {
     let unmet = match &outcome.ending {
         Ending::Exited(code) if *code == wanted => return None,
-        Ending::Exited(code) => Finding::unmet(format!("the command exited {code}, not {wanted}")),
+        Ending::Exited(code) => Finding {
+            suggestion: lacks_dependency(*code, &outcome.output).then(|| FETCH_FIRST.to_owned()),
+            ..Finding::unmet(format!("the command exited {code}, not {wanted}"))
+        },
         Ending::Signalled(signal) => Finding::unmet(format!("the command was killed by signal {signal}")),
         Ending::TimedOut(millis) => {
             Finding::unmet(format!("the command was still running after {} s", *millis as f64 / 1000.0))
@@ -58,6 +63,14 @@ pub fn wrong_ending(outcome: &Outcome, wanted: i32) -> Option<Finding> {
             .suggest("Make it use less, or raise the limit under [commands] in sealgate's config.toml"),
     };
     Some(unmet.with(useful_end(&outcome.output)))
+}
+
+/// Only a hint: the work itself may have broken an import, so the criterion stays unmet.
+fn lacks_dependency(code: i32, output: &str) -> bool {
+    code == 127
+        || ["No module named", "Cannot find module", "--offline", "GOPROXY=off", "offline mode"]
+            .iter()
+            .any(|sign| output.contains(sign))
 }
 
 /// The last lines of some output, after the last earlier ones that speak of a failure.
