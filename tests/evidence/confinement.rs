@@ -53,8 +53,10 @@ fn decoy_keys_and_variables_are_out_of_reach() {
         project.write(".env", "DECOY-env").write("build/deploy.pem", "DECOY-ignored");
         project.git(&["config", "http.https://example.invalid/.extraheader", "AUTHORIZATION: DECOY-header"]);
         project.git(&["remote", "add", "origin", "https://user:DECOY-url@example.invalid/x"]);
-        project.git(&["init", "-q", "build/clone"]);
-        project.git(&["-C", "build/clone", "remote", "add", "origin", "https://DECOY-nested@example.invalid/x"]);
+        for clone in ["build/clone", "vendor/clone"] {
+            project.git(&["init", "-q", clone]);
+            project.git(&["-C", clone, "remote", "add", "origin", "https://DECOY-nested@example.invalid/x"]);
+        }
         let run = |arguments: &[&str]| {
             Run::of(
                 verifier(project, arguments)

@@ -201,6 +201,16 @@ impl View {
             .suggest(grant(path, if is_folder { "/**" } else { "" }))
     }
 
+    /// The folders that were listed and hold a `.git`, as paths from the root.
+    pub(crate) fn checkouts(&self) -> impl Iterator<Item = PathBuf> {
+        self.tree.folders.iter().filter(|folder| folder.has_git).map(|folder| unspell(&folder.path))
+    }
+
+    /// Whether this user and group own every folder that was listed.
+    pub(crate) fn is_owned_by(&self, owner: (u32, u32)) -> bool {
+        self.tree.folders.iter().all(|folder| folder.owner == owner)
+    }
+
     /// The topmost ignored files and folders, such as build output, as paths from the root.
     pub fn ignored(&self) -> Vec<PathBuf> {
         self.tree.ignored.iter().map(|path| unspell(path.trim_end_matches('/'))).collect()

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cap_std::fs::{Dir, FileType};
+use cap_std::fs::{Dir, FileType, MetadataExt};
 use rayon::prelude::*;
 
 use super::disk::{self, Stamp, unreadable};
@@ -42,6 +42,9 @@ pub(super) struct Folder {
     pub settled: bool,
     /// Whether it is ignored, and was entered only for the sake of some files.
     pub ignored: bool,
+    /// Its user and group.
+    pub owner: (u32, u32),
+    pub has_git: bool,
 }
 
 /// What one walk found. Each list is in path order.
@@ -147,7 +150,8 @@ impl Walk<'_> {
                 limits::DEPTH
             )));
         }
-        let stamp = Stamp::of(&dir.dir_metadata().map_err(|error| unreadable(&path, &error))?);
+        let metadata = dir.dir_metadata().map_err(|error| unreadable(&path, &error))?;
+        let (stamp, owner) = (Stamp::of(&metadata), (metadata.uid(), metadata.gid()));
         let mut settled = stamp.is_settled();
         let (entries, has_git) = list(dir, &path, count)?;
         if has_git && !path.is_empty() {
@@ -187,7 +191,8 @@ impl Walk<'_> {
             rest.par_iter_mut().try_for_each(enter)?;
         }
         let ignore_file = ignore_file.map(|(content, stamp, _)| (content, stamp));
-        Ok(Item::Folder(Box::new((Folder { path, stamp, ignore_file, settled, ignored: context.hidden }, items))))
+        let folder = Folder { path, stamp, ignore_file, settled, ignored: context.hidden, owner, has_git };
+        Ok(Item::Folder(Box::new((folder, items))))
     }
 
     /// A submodule has its own index, and the rules above it do not reach in.

@@ -44,15 +44,9 @@ impl Throwaway {
     pub fn plan(view: &View, reports: &[String], private: &[PathBuf]) -> Result<Self, Refusal> {
         let root = Dir::open_ambient_dir(view.root(), ambient_authority())
             .map_err(|error| Refusal::broken(format!("{} cannot be opened: {error}", view.root().display())))?;
-        let mut folders: BTreeSet<_> = ignored_folders(view, &root).chain([PathBuf::new()]).collect();
-        let entries = view.list(&["**".to_owned()])?;
-        let parents: BTreeSet<_> = entries.iter().filter_map(|entry| Some(entry.path.rsplit_once('/')?.0)).collect();
-        folders.extend(
-            parents.into_iter().flat_map(|parent| unspell(parent).ancestors().map(Path::to_owned).collect::<Vec<_>>()),
-        );
-
+        let folders: BTreeSet<_> = ignored_folders(view, &root).chain(view.checkouts()).collect();
         let us = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-        let (mut all_ours, mut git_folders) = (true, Vec::new());
+        let (mut all_ours, mut git_folders) = (view.is_owned_by(us), Vec::new());
         for folder in folders {
             let Ok(meta) = root.symlink_metadata(Path::new(".").join(&folder)) else { continue };
             all_ours &= (meta.uid(), meta.gid()) == us;
