@@ -56,6 +56,21 @@ fn deep_folders_are_refused() {
 }
 
 #[test]
+fn a_million_files_are_refused() {
+    // In memory, and as hard links, they take seconds to make.
+    let (project, tree) = (project!(), tempfile::tempdir_in("/dev/shm").unwrap());
+    for folder in (0..1000).map(|number| tree.path().join(number.to_string())) {
+        std::fs::create_dir(&folder).and_then(|()| File::create(folder.join("0"))).unwrap();
+        let folder = cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority()).unwrap();
+        (1..1000).for_each(|number| {
+            rustix::fs::linkat(&folder, "0", &folder, number.to_string(), rustix::fs::AtFlags::empty()).unwrap()
+        });
+    }
+    project.criteria(&["check = 'absent'\nfiles = '*.pem'"]);
+    capped(&project, &["sealgate.toml", "--root", tree.path().to_str().unwrap()]).exits(4).says("limit of 1,000,000");
+}
+
+#[test]
 fn a_manifest_cannot_ask_for_unbounded_work() {
     let project = project!();
     capped(project.criteria(&["check = 'lacks'\nfiles = '*'\npattern = '((\\w{100}){100}){100}'"]), &[])
