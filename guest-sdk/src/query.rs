@@ -86,6 +86,7 @@ impl Query {
     }
 }
 
+#[allow(clippy::derivable_impls, reason = "the type is generated")]
 impl Default for Plan {
     fn default() -> Self {
         Self { searches: Vec::new(), divide: None }

@@ -220,7 +220,8 @@ impl Commands for Meanwhile {
 #[test]
 fn a_workspace_that_moves_during_the_run_does_not_pass() {
     let verifier = library(Some(Home::at(compiled_home().as_ref())));
-    let moves: [(fn(&Project), Outcome); 7] = [
+    type Move = fn(&Project);
+    let moves: [(Move, Outcome); 7] = [
         (|_| (), Outcome::Pass),
         (|project| _ = project.write("target/built", ""), Outcome::Pass),
         (|project| _ = project.write("seen.txt", "eno\nowt\n"), Outcome::Blocked),

@@ -7,6 +7,9 @@ use super::record::Mark;
 use super::{Found, Selection, View};
 use crate::verdict::Refusal;
 
+/// Worked out by the first who asks, while any others wait.
+pub(super) type SharedChoice = Arc<OnceLock<Result<Arc<Choice>, Refusal>>>;
+
 pub(crate) struct Choice {
     pub(super) selection: Selection,
     /// Chosen files and links, by their places in the view.

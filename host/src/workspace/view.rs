@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use cap_std::fs::Dir;
 
-use super::choice::Choice;
+use super::choice::SharedChoice;
 use super::ledger::Ledger;
 use super::record::Notes;
 use super::search::Searches;
@@ -68,7 +68,7 @@ pub struct View {
     private: Vec<String>,
     pub(super) notes: Notes,
     pub(super) ledger: OnceLock<Ledger>,
-    pub(super) choices: Mutex<HashMap<Vec<String>, Arc<OnceLock<Result<Arc<Choice>, Refusal>>>>>,
+    pub(super) choices: Mutex<HashMap<Vec<String>, SharedChoice>>,
     pub(super) searches: Searches,
 }
 

@@ -35,7 +35,7 @@ struct Sweep<'a> {
     /// The different sets of searches that files need.
     needs: Vec<BTreeSet<u32>>,
     /// By the set that a file has had and the one it needs. None if it has had them all.
-    steps: Mutex<HashMap<(u32, u32), Option<Arc<Step>>>>,
+    steps: Mutex<HashMap<u64, Option<Arc<Step>>>>,
     /// The last pair for which there was nothing to do. Most files are that case, and need no lock.
     idle: AtomicU64,
     stop: &'a Stop,
@@ -158,7 +158,7 @@ impl Sweep<'_> {
             });
             Some(Arc::new(Step { numbers, batch: Batch::new(searches), weight, reaches: reaches as u32 }))
         };
-        let step = self.steps.lock().expect("no holder panics").entry((had, need)).or_insert_with(plan).clone();
+        let step = self.steps.lock().expect("no holder panics").entry(pair).or_insert_with(plan).clone();
         if step.is_none() {
             self.idle.store(pair, Ordering::Relaxed);
         }
