@@ -12,7 +12,8 @@ const PYTHON_TESTS: &str = "import os\nfrom calc import add\n\ndef test_adds():\
 
 fn output(program: impl AsRef<std::ffi::OsStr>, arguments: &[&str], folder: &Path) -> String {
     let mut command = Command::new(program);
-    Run::of(command.args(arguments).current_dir(folder).env_remove("CARGO_TARGET_DIR"))
+    // A confined cargo has neither variable, and must build the same way.
+    Run::of(command.args(arguments).current_dir(folder).env_remove("CARGO_TARGET_DIR").env_remove("CARGO_INCREMENTAL"))
         .exits(0)
         .stdout
         .trim()
