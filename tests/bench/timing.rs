@@ -19,6 +19,8 @@ impl std::fmt::Display for Timing {
 /// Runs a command once. It must exit with 0 or, for a check that found something, 1.
 #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and gives its peak memory too")]
 pub fn once(command: &mut Command) -> Timing {
+    // A child's peak starts at its parent's, so that is brought down to what is in use now.
+    std::fs::write("/proc/self/clear_refs", "5").unwrap();
     let start = Instant::now();
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let (mut status, mut usage) = (0, std::mem::MaybeUninit::<libc::rusage>::zeroed());

@@ -141,6 +141,17 @@ fn the_cache_is_private_bounded_and_optional() {
 }
 
 #[test]
+fn a_few_large_files_are_remembered_too() {
+    let project = project!();
+    project
+        .write("a.txt", "text\n".repeat(2_000_000) + "TODO")
+        .criteria(&["check = 'lacks'\nfiles = 'a.txt'\npattern = 'TODO'"]);
+    settle();
+    let first = project.verify(&[]).exits(1).says("2000001").stdout;
+    assert_eq!((entries(&project).len(), project.verify(&[]).stdout), (1, first));
+}
+
+#[test]
 fn thirty_two_runs_can_share_one_cache() {
     let project = workspace();
     project.write("7.txt", "word0 word5 word31");

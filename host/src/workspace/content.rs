@@ -199,7 +199,7 @@ impl View {
         let settled = stamp.is_settled();
         let (mut hasher, mut left) = (Sha256::new(), stamp.size as usize);
         reader.bytes.clear();
-        reader.bytes.reserve_exact(if keep { left } else { left.min(CHUNK) });
+        make_room(&mut reader.bytes, if keep { left } else { left.min(CHUNK) });
         loop {
             if stop.due() {
                 return Err(out_of_time());
@@ -224,6 +224,25 @@ impl View {
         }
         let sha256 = Digest::from(hasher);
         if self.ledger().observe(file, path, stamp, settled, sha256.0) { Ok(sha256) } else { Err(moved(path)) }
+    }
+}
+
+/// Grows an empty buffer. Faulting in a large one page by page takes as long as hashing it.
+fn make_room(buffer: &mut Vec<u8>, bytes: usize) {
+    if buffer.capacity() >= bytes {
+        return;
+    }
+    *buffer = Vec::with_capacity(bytes);
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = buffer.as_mut_ptr().align_offset(HUGE_PAGE);
+        if let Some(pages) = buffer.spare_capacity_mut().get_mut(start..).filter(|pages| pages.len() >= 2 * HUGE_PAGE) {
+            let length = pages.len() / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the range lies within the buffer, and this advice changes no content.
+            let _ =
+                unsafe { rustix::mm::madvise(pages.as_mut_ptr().cast(), length, rustix::mm::Advice::LinuxHugepage) };
+        }
     }
 }
 

@@ -18,8 +18,8 @@ use super::limits;
 use super::walk::Node;
 use super::{Cache, View};
 
-/// Below this many files, reading them all is quicker than reading the cache.
-const WORTH_REMEMBERING: usize = 16;
+/// With fewer files and fewer bytes than these, reading them all is quicker than reading the cache.
+const WORTH_REMEMBERING: (usize, u64) = (16, 256 << 10);
 
 /// What is known about one content of one file.
 #[derive(Serialize, Deserialize)]
@@ -165,7 +165,7 @@ impl Ledger {
 impl View {
     pub(super) fn ledger(&self) -> &Ledger {
         self.ledger.get_or_init(|| {
-            let recalled = self.cache().and_then(|cache| Recalled::read(cache, &self.root));
+            let recalled = self.options.cache.as_ref().and_then(|cache| Recalled::read(cache, &self.root));
             Ledger::new(&self.tree.nodes, recalled.unwrap_or_default())
         })
     }
@@ -188,16 +188,15 @@ impl View {
         self.tree.nodes.len() > 2000
     }
 
-    fn cache(&self) -> Option<&Cache> {
-        self.options.cache.as_ref().filter(|_| self.tree.nodes.len() >= WORTH_REMEMBERING)
-    }
-
     /// Stores what this run learned in the cache, if there is one.
     pub fn remember(&self) {
         let Some(ledger) = self.ledger.get().filter(|ledger| ledger.changed.swap(false, Ordering::Relaxed)) else {
             return;
         };
-        let Some(cache) = self.cache() else { return };
+        let bytes =
+            || (0..ledger.slots.len()).filter_map(|file| Some(ledger.facts(file).as_ref()?.stamp.size)).sum::<u64>();
+        let is_worth_it = || ledger.slots.len() >= WORTH_REMEMBERING.0 || bytes() >= WORTH_REMEMBERING.1;
+        let Some(cache) = self.options.cache.as_ref().filter(|_| is_worth_it()) else { return };
         // Held throughout, so that no row can name a set that is not stored.
         let catalogue = ledger.catalogue();
         let mut stored = Vec::with_capacity(ledger.slots.len() * 96);
