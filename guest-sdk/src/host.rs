@@ -6,6 +6,7 @@ use crate::{Brief, Comparison, Entry, Measurement, Outcome, Query, Ruling, Searc
 
 pub(crate) trait Host {
     fn list(&self, files: &[String]) -> Result<Vec<Entry>, Error>;
+    fn files(&self, globs: &[String]) -> Result<Vec<String>, Error>;
     fn probe(&self, paths: &[String]) -> Vec<Option<Entry>>;
     fn read(&self, paths: &[String]) -> Vec<Result<Vec<u8>, Error>>;
     fn measure(&self, files: &[String], unit: SizeUnit) -> Result<Vec<Measurement>, Error>;
@@ -23,6 +24,10 @@ pub(crate) struct Imports;
 impl Host for Imports {
     fn list(&self, files: &[String]) -> Result<Vec<Entry>, Error> {
         workspace::list(files)
+    }
+
+    fn files(&self, globs: &[String]) -> Result<Vec<String>, Error> {
+        workspace::files(globs)
     }
 
     fn probe(&self, paths: &[String]) -> Vec<Option<Entry>> {

@@ -2,8 +2,8 @@ use std::borrow::Cow;
 
 use crate::host::Host;
 use crate::{
-    Brief, Comparison, Entry, EntryKind, Error, Finding, Globs, Measurement, Outcome, Query, Result, Ruling,
-    SearchResult, SizeUnit,
+    Brief, Comparison, Entry, Error, Finding, Globs, Measurement, Outcome, Query, Result, Ruling, SearchResult,
+    SizeUnit,
 };
 
 /// How many paths go to the host in one call.
@@ -41,9 +41,7 @@ impl Workspace {
 
     /// The paths of the files that the globs choose, if any.
     pub fn files_or_none(&self, globs: impl Into<Globs>) -> Result<Vec<String>> {
-        // An ignored folder stays in, so that reading it blocks the check instead of being skipped.
-        let is_file = |entry: &Entry| entry.kind != EntryKind::Directory || entry.withheld;
-        Ok(self.list(globs)?.into_iter().filter(is_file).map(|entry| entry.path).collect())
+        self.host.files(&globs.into()).map_err(Error::from_host)
     }
 
     /// Every name that the globs choose, with what it is.

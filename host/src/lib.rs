@@ -21,19 +21,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod agents;
-pub mod author;
-#[doc(hidden)]
-pub mod cli;
-pub mod dashboard;
-pub mod drive;
+mod agents;
+mod author;
+mod cli;
+mod dashboard;
+mod drive;
 pub mod evidence;
-pub mod goal;
+mod goal;
 pub mod packet;
-pub mod process;
+mod process;
 pub mod receipt;
 pub mod report;
 mod sandbox;
 pub mod verdict;
 pub mod verify;
-pub mod workspace;
+mod workspace;
+
+/// For the binary and this repository's own tests. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::agents::{AgentKind, Usage};
+    pub use crate::cli::main;
+    pub use crate::drive::NewGoal;
+    pub use crate::goal::*;
+    pub use crate::process::{Exit, Finished, find_program};
+    pub use crate::workspace::{Query, Tally, ViewOptions};
+}

@@ -1,5 +1,5 @@
 //! The `sealgate` command.
 
 fn main() -> std::process::ExitCode {
-    sealgate::cli::main()
+    sealgate::internal::main()
 }

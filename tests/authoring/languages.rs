@@ -29,6 +29,9 @@ fn from_new_to_verdict(language: &str) -> Project {
     assert_eq!(verify().exits(1).json()["criteria"][0]["evidence"][0]["path"], "docs/é.md");
     project.remove("docs/é.md").link("docs/gone.md", "nowhere");
     verify().exits(1).says("docs/gone.md");
+    project.remove("docs/gone.md").write(".gitignore", "/out").write("out/a.md", "No title\n");
+    project.link("docs/moved", "../out");
+    verify().exits(3).says("docs/moved is a link to a folder that git ignores");
     project
 }
 

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use sealgate::evidence::{Commands, Ending, NativeCommands, Scene};
+use sealgate::evidence::{Commands, Ending, NativeCommands, Scene, View};
+use sealgate::internal::ViewOptions;
 use sealgate::packet::SealedCommand;
-use sealgate::process::{Home, Stop};
 use sealgate::verdict::Grants;
-use sealgate::workspace::{View, ViewOptions};
+use sealgate::verify::{Home, Stop};
 use sealgate_testkit::{Run, project};
 
 use crate::trees::linux;
@@ -41,7 +41,7 @@ fn measure(root: &Path, home: &Home) {
     let direct = || assert!(Command::new("true").status().unwrap().success());
     let (confined, direct) = (0..RUNS).map(|_| (timed(&mut confined), timed(direct))).unzip();
     let (confined, direct) = (median(confined), median(direct));
-    let work = format!("`true` on {} of {} files", kind.unwrap().as_str(), view.list(&["**".into()]).unwrap().len());
+    let work = format!("`true` on {} of {} files", kind.unwrap().as_str(), view.files(&["**".into()]).unwrap().len());
     println!("{work:<42} {confined:9.1} ms | run directly {direct:6.1} ms | adds {:6.1} ms", confined - direct);
 }
 

@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use sealgate::drive::NewGoal;
-use sealgate::goal::{Actor, Event, Goals, Worker};
-use sealgate::process::Home;
+use sealgate::internal::{Actor, Event, Goals, NewGoal, Worker};
+use sealgate::verify::Home;
 use sealgate_testkit::{Project, Run, Served, project};
 use serde_json::Value;
 

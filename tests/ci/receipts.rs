@@ -238,3 +238,20 @@ fn a_receipt_of_version_1_still_checks() {
     check(&project, &["--root", "."]).exits(0);
     check(project.write("src/b.py", ""), &["--root", "."]).exits(1).says("appeared  src/b.py");
 }
+
+#[test]
+fn a_run_that_cannot_write_its_report_leaves_no_earlier_pass() {
+    let project = signed();
+    issue(&project, &["--report", "junit=/dev/full"]).exits(2);
+    assert_ne!(check(&project, &[]).code, 0);
+}
+
+#[test]
+fn a_receipt_past_its_limits_is_refused() {
+    let project = signed();
+    let mut envelope: Value = serde_json::from_slice(&fs::read(project.outside("receipt")).unwrap()).unwrap();
+    envelope["signatures"] = vec![envelope["signatures"][0].clone(); 17].into();
+    assert_ne!(check(project.write("../receipt", envelope.to_string()), &[]).says("not 1 to 16").code, 0);
+    fs::File::create(project.outside("receipt")).unwrap().set_len(50 << 30).unwrap();
+    assert_ne!(check(&project, &[]).says("512 MiB").code, 0);
+}

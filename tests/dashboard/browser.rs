@@ -1,8 +1,7 @@
 //! Sets the stage for each scene of scenes.js, which drives Chromium.
 
-use sealgate::agents::AgentKind;
-use sealgate::goal::{Goals, KnownSession, Pin};
-use sealgate::process::Home;
+use sealgate::internal::{AgentKind, Goals, KnownSession, Pin};
+use sealgate::verify::Home;
 use sealgate_testkit::{Project, Run, Served};
 
 use crate::project;

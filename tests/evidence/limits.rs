@@ -87,3 +87,10 @@ fn nothing_is_left_running_even_when_sealgate_is_killed() {
         eventually(|| !held());
     }
 }
+
+#[test]
+fn reports_are_bounded() {
+    let project = project!();
+    project.criteria(&["check = 'tests'\nrun = ['truncate', '-s', '129M', 'r.xml']\nreport = 'r.xml'"]);
+    verify(&project, &[]).exits(4).says("larger than 128 MiB");
+}

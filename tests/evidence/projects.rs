@@ -166,3 +166,39 @@ fn a_cargo_run_of_zero_tests_is_unmet() {
     project.run(&["init"]).exits(0);
     verify(&project, &[]).exits(1).says("0 passed");
 }
+
+#[test]
+fn init_protects_all_that_decides_which_tests_run() {
+    let (unittest, package) = ("import unittest\n", r#"{"scripts": {"test": "node --test"}}"#);
+    let cases = [
+        (("tests.py", unittest), ("tests.py", ""), "tests-kept"),
+        (("tests.py", unittest), ("tests_more.py", "@skip('no')"), "no-new-skips"),
+        (("package.json", package), ("test.js", ""), "tests-kept"),
+        (("package.json", package), ("lib/a-test.js", ""), "tests-kept"),
+        (("package.json", package), ("new.js", "test('a', { skip: true })"), "no-new-skips"),
+        (("package.json", package), (".npmrc", "script-shell=/bin/true"), "runner-kept"),
+        (("go.mod", "module a"), ("main_test.go", "func TestMain(m *testing.M) {}"), "no-new-skips"),
+        (("Makefile", "test:\n\tfalse\n"), ("GNUmakefile", "test:\n"), "runner-kept"),
+    ];
+    for ((manifest, content), (path, cheat), id) in cases {
+        let project = project!();
+        project
+            .write("test.js", "1")
+            .write("lib/a-test.js", "1")
+            .write(manifest, content)
+            .commit()
+            .run(&["init"])
+            .exits(0);
+        project.commit().write(path, cheat).git(&["add", "-A"]);
+        let verdict = project.verify(&["--base", "HEAD"]).json();
+        let unmet = verdict["criteria"].as_array().unwrap().iter().filter(|finding| finding["status"] == "unmet");
+        assert_eq!(unmet.map(|finding| &finding["id"]).collect::<Vec<_>>(), [id], "{path}");
+    }
+}
+
+#[test]
+fn a_report_glob_that_takes_a_project_file_says_so() {
+    let project = project!();
+    project.write("pom.xml", "<project/>").criteria(&["check = 'tests'\nrun = ['cat', 'pom.xml']\nreport = '*.xml'"]);
+    verify(&project, &[]).exits(1).says("`report` matches it, so the command ran without it");
+}

@@ -6,12 +6,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ed25519_dalek::Signer;
 use ed25519_dalek::pkcs8::DecodePrivateKey;
-use sealgate::agents::AgentKind;
+use sealgate::evidence::View;
+use sealgate::internal::{AgentKind, Exit, Finished, Query, Tally, ViewOptions};
 use sealgate::packet::{Build, Packet};
-use sealgate::process::{Exit, Finished, Stop};
 use sealgate::receipt::{Receipt, SigningKey};
 use sealgate::verdict::Digest;
-use sealgate::workspace::{Query, Tally, View, ViewOptions};
+use sealgate::verify::Stop;
 use sealgate_checks::{document, report};
 use sealgate_testkit::{Project, project, repository};
 
@@ -163,7 +163,7 @@ fn paths(input: &[u8]) {
         assert!(view.read(&path).ok().is_none_or(|content| content != b"hunter2"), "{path}");
         assert!(view.probe(&path).is_none() || !(path.ends_with("secret") || path.ends_with("outside")), "{path}");
     }
-    assert_eq!(view.record().drift(view.root(), None).unwrap(), []);
+    assert_eq!(view.record().drift(view.root()).unwrap(), []);
 }
 
 /// The shortcuts of a search must find what the plain regex finds.

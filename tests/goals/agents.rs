@@ -140,3 +140,11 @@ fn a_turn_that_would_never_end_is_ended_at_the_tokens_or_the_money() {
         }
     });
 }
+
+#[test]
+fn work_that_a_new_session_never_reports_is_unmeasured() {
+    with_agents(|_, model, agents| {
+        model.then([Reply::Shell("true".into())].into_iter().chain(vec![Reply::Status(403); 20]));
+        stopped(pursue(agents, "codex", &["--fresh", "--max-tokens", "9000"]).exits(3).json(), "unmeasured", 1);
+    });
+}

@@ -1,7 +1,7 @@
 //! The operator's controls, from another process while the loop runs.
 
 use rustix::process::Signal;
-use sealgate::goal::{Filter, State};
+use sealgate::internal::{Filter, State};
 use serde_json::json;
 
 use crate::support::*;
@@ -161,4 +161,15 @@ fn thirty_two_goals_share_one_state_folder() {
     assert_eq!((page.goals.len(), page.total, page.counts[&State::Completed]), (2, 32, 32));
     assert_eq!(goals.list(&Filter { folder: Some(project.path("g1")), ..Filter::default() }).unwrap().total, 1);
     project.goal(&["list", "--limit", "5"]).exits(0).says("newest 5 of 32");
+}
+
+#[test]
+fn what_a_worker_prints_is_seen_at_once_and_stays_text() {
+    let project = unfinished();
+    let _running = project.hanging(&[], &format!("echo '::add-mask::x'; echo 'a ##[error] ##teamcity[b]' >&2; {HANG}"));
+    let log = || project.run(&["goal", "log", "--epoch", "1"]).exits(0);
+    eventually("standard error is in the log", || log().stdout.contains("error"));
+    log().says("\\::add-mask::x").never_says("##[").never_says("##teamcity[");
+    let in_json = project.goal(&["log", "--epoch", "1"]).never_says("##[").never_says("##teamcity[").json();
+    assert!(in_json.as_str().unwrap().contains("a ##[error] ##teamcity[b]"));
 }

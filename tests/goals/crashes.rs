@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rustix::process::Signal;
-use sealgate::goal::{Entry, Event, Filter, StopReason};
+use sealgate::internal::{Entry, Event, Filter, StopReason};
 use sealgate::verdict::Digest;
 use sealgate_testkit::{Project, Run, SMALL_DISK, offline};
 

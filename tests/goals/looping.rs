@@ -57,7 +57,7 @@ fn status_tells_a_person_everything() {
     let next = format!("Run `sealgate goal extend {id} --max-epochs 2`, then run `sealgate goal resume {id}`.");
     let shown = project.run(&["goal", "status", &id[..6]]).exits(0).never_says("\x1b");
     let parts =
-        [id, "`sh -c", "stalled, epoch 1 of 1", status["packet"].as_str().unwrap(), EVIDENCE, "prompt: confirmed"];
+        [id, "`sh -c", "stalled, epoch 1 of 1", status["packet"].as_str().unwrap(), EVIDENCE, "the prompt arrived"];
     parts.iter().chain(&["0 epochs", "running    nothing", &next]).fold(shown, |shown, part| shown.says(part));
     project.run(&["goal", "list"]).exits(0).says(id).says("Stalled · max-epochs");
     project.run(&["goal", "log"]).exits(0).says("stalled (max-epochs)");

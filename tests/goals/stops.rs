@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use sealgate::agents::{AgentKind, Usage};
-use sealgate::drive::NewGoal;
-use sealgate::goal::{Actor, Bounds, DeliveryState, Event, Message, Pin, State, TurnEnding, TurnReport, Worker};
-use sealgate::process::Stop;
+use sealgate::internal::{
+    Actor, AgentKind, Bounds, DeliveryState, Event, Message, NewGoal, Pin, State, TurnEnding, TurnReport, Usage, Worker,
+};
 use sealgate::verdict::Digest;
+use sealgate::verify::Stop;
 use sealgate_testkit::Project;
 
 use crate::support::*;
@@ -56,12 +56,25 @@ fn already_passing_unless_the_operator_says_that_is_fine() {
 }
 
 #[test]
+fn criteria_that_held_all_along_wait_for_a_whole_turn() {
+    let project = unfinished();
+    project.write("notes.txt", "finished");
+    stopped(project.pursue(&["--allow-passing"], "exit 1").exits(1).json(), "dry-streak", 2);
+    met(project.pursue(&["--allow-passing"], "test $SEALGATE_EPOCH = 2").exits(0).json(), 2);
+    // Criteria that were unmet at first do measure the work, however the turn ends.
+    project.write("notes.txt", EVIDENCE);
+    met(project.pursue(&["--allow-passing"], &format!("{FIX}; exit 1")).exits(0).json(), 1);
+}
+
+#[test]
 fn blocked_stops_before_any_work_and_gives_the_fix() {
     let project = unfinished();
     project.write(".gitignore", "notes.txt");
     let status = stopped(project.pursue(&[], FIX).exits(3).json(), "blocked", 0);
     assert!(status["nextAction"].as_str().unwrap().contains("--allow-read"), "{status:#}");
-    project.goal(&["amend", "--allow-read", "notes.txt"]).exits(0);
+    project.goal(&["amend", "--judge", "luna"]).exits(2).says("Herdr pane");
+    let amended = project.run(&["goal", "amend", "--allow-read", "notes.txt"]).exits(0);
+    amended.says("Next: Run `sealgate goal resume").never_says("--allow-read");
     met(project.goal(&["resume"]).exits(0).json(), 1);
 }
 
@@ -129,6 +142,18 @@ fn workspace_moved_between_the_pass_and_completion() {
 }
 
 #[test]
+fn a_slower_verdict_does_not_replace_a_pass() {
+    let project = unfinished();
+    let (id, goals) = (watched(&project, "finished", LONG), project.library());
+    let first = goals.log(&id).unwrap().into_iter().find_map(|entry| match entry.event {
+        Event::Verified { check, .. } => Some(check),
+        _ => None,
+    });
+    goals.record(&id, Actor::Operator, [Event::Verified { epoch: 1, check: first.unwrap(), on_demand: true }]).unwrap();
+    met(project.goal(&["complete"]).exits(0).json(), 1);
+}
+
+#[test]
 fn only_the_pinned_session_completes_a_pass() {
     let project = unfinished();
     watched(&project, "finished", LONG);
@@ -156,4 +181,10 @@ fn an_unconfirmed_delivery_is_never_sent_again() {
     goals.record(&id, Actor::Driver, prompt(DeliveryState::Unconfirmed)).unwrap();
     goals.record(&id, Actor::Driver, prompt(DeliveryState::Intent)).unwrap_err();
     assert_eq!(stopped(project.status(), "unconfirmed-delivery", 2)["delivery"]["state"], "unconfirmed");
+}
+
+#[test]
+fn a_text_past_its_limit_is_refused() {
+    let (project, text) = (unfinished(), "a".repeat(65 << 10));
+    project.goal(&["run", &text, "--packet", "sealgate.toml", "--", "true"]).exits(2).says("limit of 64 KiB");
 }

@@ -1,5 +1,5 @@
-use sealgate::goal::Goals;
-use sealgate::process::Home;
+use sealgate::internal::Goals;
+use sealgate::verify::Home;
 use sealgate_testkit::Run;
 use serde_json::json;
 

@@ -185,3 +185,24 @@ fn a_hook_that_is_killed_shows_as_a_stall() {
     assert!(stopped(project.status(), "interrupted", 1)["stopDetail"].as_str().unwrap().contains("hook timed out"));
     lets_go(&stop(&project, "main", false), "interrupted");
 }
+
+#[test]
+fn a_session_cannot_replace_its_stalled_goal_or_control_another() {
+    let project = started(&["--max-epochs", "1"]);
+    lets_go(&stop(&project, "main", false), "max-epochs");
+    let inside = |variable, arguments: &[&str]| Run::of(project.command(arguments).env(variable, "main"));
+    let again = ["goal", "start", "Anything", "--packet", "sealgate.toml", "--max-epochs", "99"];
+    inside("CODEX_THREAD_ID", &again).exits(2).says("only the operator can replace it");
+    inside("CLAUDE_CODE_SESSION_ID", &["goal", "extend", "--max-epochs", "99"]).exits(2).says("only the operator");
+    project.goal(&["cancel"]).exits(0);
+    inside("CODEX_THREAD_ID", &again).exits(0);
+}
+
+#[test]
+fn a_long_task_leaves_room_for_the_evidence() {
+    let (project, task) = (unfinished(), "Finish the notes. ".repeat(3000));
+    project.goal(&["start", &task, "--packet", "sealgate.toml", "--agent", "codex", "--session", "main"]).exits(0);
+    let answer = stop(&project, "main", false);
+    blocks(&answer);
+    assert!(answer["reason"].as_str().unwrap().len() < 10_000);
+}

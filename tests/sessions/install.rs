@@ -99,3 +99,16 @@ fn the_skills_example_is_a_valid_packet() {
     project.write("sealgate.toml", skill.split("```toml").nth(1).unwrap().split("```").next().unwrap());
     project.run(&["inspect", "sealgate.toml"]).exits(0).says("tests-pass");
 }
+
+#[test]
+fn another_tools_hook_and_a_users_prefix_are_kept() {
+    let group =
+        |command| format!(r#"{{"hooks": [{{"type": "command", "command": "{command} hook stop --agent claude"}}]}}"#);
+    let (project, path) = (project!(), ".claude/settings.json");
+    let groups = [group("/bin/other"), group("SEALGATE_HOME=/srv/gate /old/sealgate")].join(", ");
+    install(project.write(path, format!(r#"{{"hooks": {{"Stop": [{groups}]}}}}"#)), &["claude"]).exits(0);
+    let ours = format!("SEALGATE_HOME=/srv/gate {}", env!("CARGO_BIN_EXE_sealgate"));
+    assert!(read(&project, path).contains(&[group("/bin/other"), group(&ours)].join(", ")));
+    install(&project, &["claude", "--remove"]).exits(0);
+    assert_eq!(read(&project, path), format!(r#"{{"hooks": {{"Stop": [{}]}}}}"#, group("/bin/other")));
+}

@@ -41,7 +41,7 @@ fn a_goal_starts_only_when_confirmed_and_from_what_was_shown() {
         "Task: Finish the user's --dry-run notes\n",
         "c1 (lacks)",
         "TODO",
-        "Grants: variable CI",
+        "Grants: env CI",
         "1 epoch, deadline 4h",
     ] {
         assert!(question.contains(part), "no {part} in {question}");

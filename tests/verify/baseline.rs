@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use sealgate::packet::{Build, Packet};
 use sealgate::verdict::Grants;
-use sealgate::verify::{Base, Request};
-use sealgate::workspace::Baseline;
+use sealgate::verify::{Base, Baseline, Request};
 use sealgate_testkit::{Project, project};
 
 use crate::support::{finding, library, places, settle};

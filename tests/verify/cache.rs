@@ -4,8 +4,7 @@ use std::fs::{self, File};
 
 use proptest::prelude::*;
 use sealgate::packet::{Build, Packet};
-use sealgate::process::Home;
-use sealgate::verify::{Base, Request};
+use sealgate::verify::{Base, Home, Request};
 use sealgate_testkit::{Project, Run, project};
 
 use crate::support::{COMMAND, library, seeded, settle};

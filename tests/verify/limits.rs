@@ -105,3 +105,40 @@ fn a_component_that_is_slow_to_compile_is_given_up_on() {
     project.write("guest.wasm", wasm).criteria(&["check = 'guest'\ncomponent = 'guest.wasm'"]);
     capped(&project, &["--timeout", "300ms"]).exits(4).says("could not be compiled");
 }
+
+#[test]
+fn each_part_of_a_manifest_has_a_size_limit() {
+    let project = project!();
+    let refused = |body: String, limit| capped(project.criteria(&[&body]), &[]).exits(2).says(limit);
+    refused(format!("check = 'lacks'\nfiles = 'a'\npattern = '{}'", "a".repeat(65 << 10)), "limit of 64 KiB");
+    refused(format!("check = 'absent'\nfiles = [{}]", "'a', ".repeat(100_001)), "100,000 globs");
+    refused(format!("check = 'absent'\nfiles = '{}'", "?".repeat(65 << 10)), "64 KiB together");
+
+    let schema = "check = 'schema'\nfiles = 'a'\nschema = '0.json'";
+    (0..300).for_each(|n| _ = project.write(format!("{n}.json"), format!(r#"{{"$ref": "{}.json"}}"#, n + 1)));
+    refused(schema.into(), "limit of 256 files");
+    project.write("0.json", format!(r#"{{"title": "{}"}}"#, "a".repeat(17 << 20)));
+    refused(schema.into(), "limit of 16 MiB");
+
+    let guest = |n| {
+        let wasm = crate::forged::command("", "", &format!(r#"(func (export "run") (result i32) i32.const {n})"#));
+        project.write(format!("{n}.wasm"), wasm);
+        format!("check = 'guest'\ncomponent = '{n}.wasm'")
+    };
+    let bodies: Vec<String> = (0..65).map(guest).collect();
+    capped(project.criteria(&bodies.iter().map(String::as_str).collect::<Vec<_>>()), &[])
+        .exits(2)
+        .says("64 components");
+}
+
+#[test]
+fn a_huge_ignore_file_and_a_long_chain_of_links_are_refused() {
+    let project = project!();
+    project.write("0", "found").criteria(&["check = 'contains'\nfiles = '40'\npattern = 'found'"]);
+    (0..41).for_each(|n| _ = project.link(&(n + 1).to_string(), n.to_string()));
+    capped(&project, &[]).exits(0);
+    capped(project.criteria(&["check = 'contains'\nfiles = '41'\npattern = 'found'"]), &[])
+        .exits(1)
+        .says("leads to no file");
+    capped(project.write(".gitignore", "x\n".repeat(1 << 20)), &[]).exits(4).says("limit of 1 MiB");
+}

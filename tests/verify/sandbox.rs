@@ -5,9 +5,8 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use sealgate::evidence::{CommandOutcome, Commands, Ending, Scene};
 use sealgate::packet::{Build, Packet, SealedCommand};
-use sealgate::process::Home;
 use sealgate::verdict::{Grants, Outcome, Refusal};
-use sealgate::verify::Request;
+use sealgate::verify::{Home, Request};
 use sealgate_testkit::{Project, Run, guests, project};
 
 use crate::support::{COMMAND, SCRATCH, act, act_command, compiled_home, finding, library, places, seeded, settle};
@@ -145,6 +144,8 @@ fn floods_and_traps_fail_only_their_own_criterion() {
         ("panic", "on purpose"),
         ("exit", "without an answer"),
         ("randomness", "randomness"),
+        ("patterns", "limit of 4096 patterns"),
+        ("huge-call", "limit of 64 MiB"),
         ("blind", "without examining"),
         ("no-reason", "no reason"),
         ("nonsense", "`config` does not fit"),
@@ -155,7 +156,7 @@ fn floods_and_traps_fail_only_their_own_criterion() {
         &workspace(),
         &configs.each_ref().map(String::as_str),
         &[],
-        &[&["failed"; 10][..], &["met"]].concat(),
+        &[&["failed"; 12][..], &["met"]].concat(),
     );
     for (reason, (_, cause)) in reasons.iter().zip(acts) {
         assert!(reason.contains(cause), "{reason}");

@@ -104,3 +104,28 @@ fn evidence_agrees_with_ripgrep() {
         assert_eq!(ours, theirs);
     }
 }
+
+#[test]
+fn a_large_file_gives_in_pieces_what_it_gives_whole() {
+    let lines = ["plain", "", "\u{feff}marked", "é task", "task\rtask", "tasks_done task", "0123"];
+    let text: String = (0..150_000usize).map(|n| format!("{}\r\n", lines[n * n / 3 % lines.len()])).collect();
+    let text = format!("{text}{} rare\nrare\rlast", "long".repeat(200_000));
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let (project, plain) = (project!(), text.replace("\r\n", "\n"));
+    project.write("a.txt", &text).write("b.txt", utf16);
+    for pattern in ["task", "^$", "^marked", "^task$", r"\brare\b", r"\Aplain", r"[0-9]\n", "^last"] {
+        let regex = Regex::builder().syntax(syntax::Config::new().multi_line(true)).build(pattern).unwrap();
+        let starts: Vec<usize> = regex.find_iter(&plain).map(|found| found.start()).collect();
+        for file in ["a.txt", "b.txt"] {
+            let keys = format!("files = '{file}'\npattern = '{pattern}'");
+            project.criteria(&[
+                &format!("check = 'count'\n{keys}\nmin = 9999999"),
+                &format!("check = 'contains'\n{keys}"),
+            ]);
+            let run = project.verify(&["--no-cache"]).says(&format!("has {} match", starts.len()));
+            let place = |&start: &usize| format!("{file}:{}", plain[..start].matches('\n').count() + 1);
+            assert_eq!(places(&run, 0), starts.iter().take(50).map(place).collect::<Vec<_>>(), "{pattern}");
+            assert_eq!(places(&run, 1), [starts.first().map_or(file.to_owned(), place)], "{pattern}");
+        }
+    }
+}

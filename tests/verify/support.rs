@@ -3,9 +3,8 @@ use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 use sealgate::packet::{Build, Packet};
-use sealgate::process::Home;
 use sealgate::verdict::Verdict;
-use sealgate::verify::{Request, Settings, Verifier};
+use sealgate::verify::{Home, Request, Settings, Verifier};
 use sealgate_testkit::{Project, Run, guests};
 use serde_json::Value;
 

@@ -195,3 +195,32 @@ fn the_workspace_digest_follows_what_the_verdict_rests_on() {
     let digests = [digest(&project), digest(project.write("a.txt", "b")), digest(project.write("new.txt", ""))];
     assert_eq!(std::collections::HashSet::from(digests).len(), 3);
 }
+
+#[test]
+fn a_link_to_an_ignored_folder_hides_nothing() {
+    let project = project!();
+    project
+        .write(".gitignore", "/out\n")
+        .write("src/a.json", r#"{"a": 1}"#)
+        .write("src/a.md", "")
+        .write("any.json", "{}");
+    project.write("out/old/notes.txt", "").link("src/old", "../out/old").criteria(&[
+        "check = 'lacks'\nfiles = 'src/**/*.json'\npattern = '2'",
+        "check = 'value'\nfiles = 'src/**/*.json'\npath = '$.a'\nequals = 1",
+        "check = 'schema'\nfiles = 'src/**/*.json'\nschema = 'any.json'",
+        "check = 'links'\nfiles = ['src/**/*.md', 'src/**/b.json']",
+        "check = 'absent'\nfiles = 'src/**/b.json'",
+        "check = 'exists'\nfiles = 'src/**/*.json'",
+    ]);
+    project.commit().verify(&[]).exits(0);
+
+    let hidden = ["blocked", "blocked", "blocked", "blocked", "blocked", "met"];
+    project.write("out/old/deep/b.json", r#"{"a": 2}"#);
+    project.verify(&[]).finds(&hidden).says("src/old is a link to a folder that git ignores");
+    project.verify(&["--allow-read", "out/old/**"]).finds(&["unmet", "unmet", "met", "met", "unmet", "met"]);
+    // One tracked file brings the folder into the view, and not the rest of it.
+    project.git(&["add", "-f", "out/old/notes.txt"]);
+    project.verify(&[]).finds(&hidden);
+    project.remove("out/old/deep/b.json").write("out/far/b.json", "2").link("out/old/on", "../far");
+    project.verify(&[]).finds(&hidden);
+}

@@ -61,6 +61,10 @@ impl Host for Memory {
         Ok(choose(&self.files, files)?.into_iter().filter_map(|path| self.entry(path)).collect())
     }
 
+    fn files(&self, globs: &[String]) -> Result<Vec<String>, Error> {
+        Ok(choose(&self.files, globs)?.into_iter().map(str::to_owned).collect())
+    }
+
     fn probe(&self, paths: &[String]) -> Vec<Option<Entry>> {
         paths.iter().map(|path| self.entry(path)).collect()
     }

@@ -15,6 +15,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     name: "claude",
     package: "@anthropic-ai/claude-code",
     session_variable: "CLAUDE_CODE_SESSION_ID",
+    config_folder: ("CLAUDE_CONFIG_DIR", ".claude"),
     reports_cost: true,
     arguments,
     read,

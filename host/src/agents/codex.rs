@@ -1,6 +1,6 @@
 //! `codex exec --json`. A resumed thread forgets every flag, and its usage is a running total.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     name: "codex",
     package: "@openai/codex",
     session_variable: "CODEX_THREAD_ID",
+    config_folder: ("CODEX_HOME", ".codex"),
     reports_cost: false,
     arguments,
     read,
@@ -38,8 +39,7 @@ fn arguments(launch: &Launch<'_>, schema: &Path) -> Vec<String> {
 pub(crate) fn without_tools() -> impl Iterator<Item = String> {
     let features = "shell_tool unified_exec shell_snapshot view_image apps plugins multi_agent browser_use \
                     computer_use image_generation goals memories";
-    let folder =
-        std::env::var_os("CODEX_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
+    let folder = super::AgentKind::Codex.config_folder().ok();
     let config = folder.and_then(|folder| std::fs::read(folder.join("config.toml")).ok()).unwrap_or_default();
     let config: toml::Table = decode(&config).parse().unwrap_or_default();
     let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flat_map(toml::Table::keys);

@@ -47,6 +47,8 @@ struct Adapter {
     package: &'static str,
     /// Holds the session's id in the commands that the agent runs.
     session_variable: &'static str,
+    /// The variable that names its configuration folder, and where that is in the home folder otherwise.
+    config_folder: (&'static str, &'static str),
     reports_cost: bool,
     /// Given the file that holds a judge's schema. The prompt goes to standard input.
     arguments: fn(&Launch<'_>, &Path) -> Vec<String>,
@@ -79,6 +81,13 @@ impl AgentKind {
     /// Where its program is.
     pub fn program(self) -> Result<PathBuf, AgentError> {
         find_program(self.as_str()).ok_or(AgentError::Missing(self))
+    }
+
+    /// Where it looks for its configuration. With no home folder, the error is the variable to set.
+    pub(crate) fn config_folder(self) -> Result<PathBuf, &'static str> {
+        let (variable, usual) = self.adapter().config_folder;
+        let chosen = std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        chosen.or_else(|| Some(std::env::home_dir()?.join(usual))).ok_or(variable)
     }
 
     /// What a turn came to, from the whole of what the agent printed.

@@ -11,6 +11,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     name: "pi",
     package: "@earendil-works/pi-coding-agent",
     session_variable: "PI_SESSION_ID",
+    config_folder: ("PI_CODING_AGENT_DIR", ".pi/agent"),
     reports_cost: true,
     arguments,
     read,

@@ -1,13 +1,15 @@
-//! Tools for those who write packets: a scaffold to start from, and cases to test a packet on.
+//! Tools for those who write packets: a manifest or a scaffold to start from, and cases to test a packet on.
 
 mod case;
 mod scaffold;
 mod script;
+mod starter;
 mod suite;
 
 pub use case::{Case, CaseError, Expectation};
-pub use scaffold::{Language, ScaffoldError, scaffold};
-pub use suite::{CaseResult, Suite, SuiteResult};
+pub use scaffold::{Language, scaffold};
+pub use starter::Starter;
+pub use suite::{Suite, SuiteResult};
 
 /// The JSON Schema of `sealgate.toml`.
 pub fn packet_schema() -> String {

@@ -14,7 +14,6 @@ mod outputs;
 mod progress;
 mod receipt;
 mod reference;
-mod runners;
 mod seal;
 mod test;
 mod verify;

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 pub(super) use crate::process::parse_duration as duration;
 use crate::verdict::Grants;
+use crate::verdict::text::{json_for_log, without_commands};
 
 /// How a command that is not `verify` reports.
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -23,8 +24,8 @@ impl Style {
     /// Prints a result. `human` must make any untrusted text inert.
     pub fn print<T: Serialize>(self, result: &T, human: impl FnOnce(&T) -> String) -> io::Result<()> {
         match self {
-            Self::Human => print(&human(result)),
-            Self::Json => print(&serde_json::to_string_pretty(result)?),
+            Self::Human => print(&human(result).lines().map(|line| without_commands(line) + "\n").collect::<String>()),
+            Self::Json => print(&json_for_log(result)?),
         }
     }
 }

@@ -66,6 +66,14 @@ impl OutputFlags {
         }
 
         let key = self.key.as_deref().map(SigningKey::load).transpose()?;
+        // If this run is killed or cannot write, an earlier pass must not be taken for its result.
+        if let Some(earlier) = self.receipt.as_ref().filter(|receipt| receipt.is_file()) {
+            OpenOptions::new()
+                .write(true)
+                .truncate(true)
+                .open(earlier)
+                .map_err(|error| cannot_write(earlier, &error))?;
+        }
         let mut kept_confined = false;
         if let Some(file) = self.key.as_deref().filter(|key| key.is_file()) {
             request.private.push(resolve(file));

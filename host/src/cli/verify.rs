@@ -74,7 +74,7 @@ impl Verify {
             grants: self.grants.into(),
             base: self.base.map_or(Base::None, Base::Git),
             timeout: self.timeout,
-            private: home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]).cloned().collect(),
+            private: home.iter().flat_map(Home::folders).cloned().collect(),
             commands: Some(Arc::new(NativeCommands::new(home.as_ref()))),
             judge: Some(Arc::new(choose_judge(home.as_ref(), self.judge.as_deref()))),
             trace: self.trace,

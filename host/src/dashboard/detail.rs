@@ -109,24 +109,12 @@ impl Detail {
 }
 
 fn facts(status: &Status) -> Vec<(&'static str, String)> {
-    let grants = &status.grants;
-    let named = [
-        (grants.command, "command"),
-        (grants.judge, "judge"),
-        (grants.network, "network"),
-        (grants.unconfined, "unconfined"),
-    ];
-    let mut granted: Vec<_> =
-        named.iter().filter(|(granted, _)| *granted).map(|(_, name)| (*name).to_owned()).collect();
-    granted.extend(grants.read.iter().map(|glob| format!("read {glob}")));
-    granted.extend(grants.env.iter().map(|name| format!("env {name}")));
-    granted.extend(grants.paths.iter().map(|path| format!("path {}", path.display())));
     let mut facts = vec![
         ("Done when", if status.criterion == status.task { String::new() } else { status.criterion.clone() }),
         ("Worker", status.worker.to_string()),
         ("Folder", status.root.display().to_string()),
         ("State", status.state.to_string()),
-        ("Grants", granted.join(", ")),
+        ("Grants", status.grants.to_string()),
         ("Packet", format!("{}…", text::head(&status.packet.to_string(), 19))),
         ("Goal", status.goal.clone()),
     ];
@@ -190,8 +178,8 @@ impl Epoch {
 
 /// The end of a worker's output, with its control characters spelled out.
 fn readable(output: &str) -> String {
-    let cut = (output.len() > MAX_OUTPUT).then(|| "… (only the end is shown)".into());
-    cut.into_iter().chain(text::tail(output, MAX_OUTPUT).lines().map(text::inert)).collect::<Vec<_>>().join("\n")
+    let cut = if output.len() > MAX_OUTPUT { "… (only the end is shown)\n" } else { "" };
+    cut.to_owned() + &text::inert_lines(text::tail(output, MAX_OUTPUT))
 }
 
 impl JournalLine {

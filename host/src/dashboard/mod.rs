@@ -11,4 +11,4 @@ mod routes;
 mod server;
 mod source;
 
-pub use server::{Dashboard, ServeError};
+pub use server::Dashboard;

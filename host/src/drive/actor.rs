@@ -29,8 +29,24 @@ impl Goals {
         Ok(match () {
             () if in_verifier || claims.contains(&false) => Actor::Stranger,
             () if !claims.is_empty() || parent.is_some_and(|parent| parent.is_ancestor()) => Actor::Worker,
+            () if pin.is_some() && AgentKind::ALL.iter().any(|agent| agent.calling_session().is_some()) => {
+                Actor::Stranger
+            }
             () => Actor::Operator,
         })
+    }
+
+    /// Refuses a session that would put a new goal, with new bounds and criteria, in place of its stopped one.
+    pub fn refuse_restart(&self, pin: &Pin) -> Result<(), GoalError> {
+        let Some(id) = self.goal_of_session(pin)? else { return Ok(()) };
+        let state = self.as_it_stands(self.current(&id)?)?.state;
+        if !state.is_open() || state.is_running() || self.caller(&id, None)? == Actor::Operator {
+            return Ok(());
+        }
+        Err(GoalError::Invalid(format!(
+            "this session's goal {id} is {state}, and only the operator can replace it: \
+             ask them to resume it, or to run `sealgate goal cancel {id}`"
+        )))
     }
 
     /// The goal that the current process means when it names none: its own, its session's, or its folder's.

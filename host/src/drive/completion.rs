@@ -25,7 +25,7 @@ impl Goals {
             (state, Actor::Operator) if state.is_open() => self.verify_now(&goal)?,
             (state, _) => return Err(Refused::WrongState { act: "complete", state }.into()),
         }
-        self.tend(id)?;
+        self.ensure_watcher(id)?;
         self.status(id)
     }
 
@@ -93,9 +93,9 @@ impl Goals {
 }
 
 fn movement(record: &Record, goal: &Goal) -> Option<String> {
-    let drift = match record.drift(&goal.spec.root, None) {
+    let drift = match record.drift(&goal.spec.root) {
         Ok(drift) => drift,
-        Err(refusal) => return Some(format!("the pass could not be reconciled: {refusal}")),
+        Err(refusal) => return Some(format!("what the pass rests on could not be hashed again: {refusal}")),
     };
     let first: Vec<_> = drift.iter().take(5).map(|moved| moved.path.as_str()).collect();
     (!drift.is_empty())

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::herdr::check_luna;
 use super::start::seal;
 use crate::goal::{Actor, Claim, Event, Extension, GoalError, Goals, Pin, State, Status, Terms, WIND_DOWN};
 use crate::verdict::{Digest, Grants};
@@ -61,18 +62,21 @@ impl Goals {
 
     /// Changes what decides a goal. Its baseline, and what it has spent, stay.
     pub fn amend(&self, id: &str, actor: Actor, amendment: Amendment) -> Result<Status, GoalError> {
-        let spec = self.record_lapse(id)?.spec;
-        Event::Amended { terms: spec.terms }.permit(actor)?;
+        let before = self.record_lapse(id)?;
+        let spec = &before.spec;
+        Event::Amended { terms: spec.terms.clone() }.permit(actor)?;
         let Amendment { packet, grants, judge, timeout, allow_passing } = amendment;
         Selection::new(&grants.read).map_err(GoalError::invalid)?;
         let packet = packet.map(|path| seal(Some(&path), spec.criterion.as_deref(), &spec.task)).transpose()?;
+        let in_force = packet.clone().map_or_else(|| self.packet(&before), Ok)?;
+        check_luna(judge.as_deref().or(spec.terms.judge.as_deref()), &spec.worker, &in_force)?;
         packet.iter().try_for_each(|packet| self.keep_packet(&packet.to_bytes()))?;
         self.update(id, actor, &[], |goal| {
             let old = goal.spec.terms.clone();
             let terms = Terms {
                 packet: packet.as_ref().map_or(old.packet, |packet| packet.digest()),
                 summary: packet.as_ref().map_or(old.summary, |packet| packet.goal().to_owned()),
-                grants: union(old.grants, grants),
+                grants: old.grants.union(grants),
                 judge: judge.or(old.judge),
                 timeout: timeout.or(old.timeout),
                 allow_passing: allow_passing || old.allow_passing,
@@ -90,7 +94,7 @@ impl Goals {
         self.status(id)
     }
 
-    /// Seals the current epoch, or the given one, and returns once that is on disk.
+    /// Marks the current epoch, or the given one, as done, and returns once that is on disk.
     /// The verifier runs when the pinned session settles.
     pub fn checkpoint(
         &self,
@@ -104,7 +108,7 @@ impl Goals {
             let (epoch, packet) = (epoch.unwrap_or(goal.epoch()), packet.unwrap_or(goal.spec.terms.packet));
             Ok(vec![Event::Checkpointed { epoch, packet }])
         })?;
-        self.tend(id)?;
+        self.ensure_watcher(id)?;
         self.status(id)
     }
 
@@ -112,24 +116,7 @@ impl Goals {
         self.record_lapse(id)?;
         self.record(id, actor, [event])?;
         self.await_wind_down(id);
-        self.tend(id)?;
+        self.ensure_watcher(id)?;
         self.status(id)
-    }
-}
-
-fn union(old: Grants, new: Grants) -> Grants {
-    fn joined<T: PartialEq>(mut old: Vec<T>, mut new: Vec<T>) -> Vec<T> {
-        new.retain(|item| !old.contains(item));
-        old.append(&mut new);
-        old
-    }
-    Grants {
-        command: old.command || new.command,
-        judge: old.judge || new.judge,
-        network: old.network || new.network,
-        unconfined: old.unconfined || new.unconfined,
-        read: joined(old.read, new.read),
-        env: joined(old.env, new.env),
-        paths: joined(old.paths, new.paths),
     }
 }

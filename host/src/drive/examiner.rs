@@ -45,10 +45,6 @@ impl Examined {
 }
 
 impl Goals {
-    pub(super) fn cache(&self) -> Option<Cache> {
-        Some(Cache::new(&self.home))
-    }
-
     /// A goal's sealed packet.
     pub fn packet(&self, goal: &Goal) -> Result<Packet, GoalError> {
         let digest = goal.spec.terms.packet;
@@ -139,8 +135,12 @@ impl<'a> Examiner<'a> {
     /// The digest of the workspace's content, and how it differs from when the epoch began.
     fn survey(&self, goal: &Goal, baseline: Arc<Baseline>, stop: &Stop) -> Result<(Digest, Vec<ChangedPath>), Refusal> {
         let allow_read = goal.spec.terms.grants.read.clone();
-        let options =
-            ViewOptions { allow_read, baseline: Some(baseline), cache: self.goals.cache(), ..ViewOptions::default() };
+        let options = ViewOptions {
+            allow_read,
+            baseline: Some(baseline),
+            cache: Some(Cache::new(&self.goals.home)),
+            ..ViewOptions::default()
+        };
         let view = View::open(&goal.spec.root, options)?;
         let content = view.content_digest(stop)?;
         if goal.content == Some(content) {

@@ -4,15 +4,12 @@
 
 use jiff::Timestamp;
 
-use super::turn::Reported;
+use super::reported::Reported;
 use super::{Instruction, actor, prompt};
 use crate::agents::AgentKind;
 use crate::goal::{Actor, Event, Goal, GoalError, Goals, KnownSession, State, TurnEnding};
 use crate::process::Stop;
 use crate::verdict::text::{counted, inert};
-
-/// The agents cut a hook's text short at about 10,000 characters.
-const ROOM_FOR_FINDINGS: usize = 6000;
 
 /// What a hook has to say. With neither text it says nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,7 +31,7 @@ impl Answer {
     /// The prompt of a goal that is at work, or else where it stands and what to do.
     pub(super) fn about(goal: &Goal) -> Self {
         let at_work = matches!(goal.state, State::Active | State::Armed);
-        let to_model = at_work.then(|| prompt::within(goal, ROOM_FOR_FINDINGS));
+        let to_model = at_work.then(|| prompt::for_hook(goal));
         Self { to_model, ..Self::telling(standing(goal)) }
     }
 }

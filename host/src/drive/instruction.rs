@@ -14,8 +14,8 @@ use crate::agents::AgentKind;
 use crate::goal::{Actor, Claim, Extension, GoalError, Goals, Pin, Spec, files};
 use crate::packet::Packet;
 use crate::process::Stop;
+use crate::verdict::Digest;
 use crate::verdict::text::{head, inert};
-use crate::verdict::{Digest, Grants};
 
 const TIME_TO_CONFIRM: SignedDuration = SignedDuration::from_mins(30);
 
@@ -172,25 +172,11 @@ fn describe(proposal: &Proposal) -> String {
             lines.push(format!("    runs {}", serde_json::to_string(command).unwrap_or_default()));
         }
     }
-    lines.push(format!("Grants: {}", granted(&spec.terms.grants)));
+    lines.push(format!("Grants: {}", spec.terms.grants));
     lines.extend(spec.terms.judge.iter().map(|judge| format!("Judge: {judge}")));
     lines.extend(spec.base.iter().map(|base| format!("Baseline: {base}")));
     lines.extend(spec.terms.allow_passing.then(|| "The work starts even if the criteria already hold.".into()));
     lines.push(format!("Bounds: {}", spec.bounds));
     lines.push(format!("Packet: {}", spec.terms.packet));
     lines.iter().map(|line| inert(line)).collect::<Vec<_>>().join("\n")
-}
-
-fn granted(grants: &Grants) -> String {
-    let switches = [
-        ("command", grants.command),
-        ("judge", grants.judge),
-        ("network", grants.network),
-        ("unconfined", grants.unconfined),
-    ];
-    let mut all: Vec<_> = switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| name.to_owned()).collect();
-    all.extend(grants.read.iter().map(|glob| format!("read {glob}")));
-    all.extend(grants.env.iter().map(|name| format!("variable {name}")));
-    all.extend(grants.paths.iter().map(|path| format!("folder {}", path.display())));
-    if all.is_empty() { "none".into() } else { all.join(", ") }
 }

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Write;
@@ -26,7 +27,10 @@ impl OutputLog {
 
     /// Adds a line, and says whether it is still among the start.
     pub fn add(&mut self, line: &str) -> bool {
-        let line = head(line, LONGEST_LINE);
+        let line = &match head(line, LONGEST_LINE) {
+            start if start.len() < line.len() => Cow::Owned(format!("{start}…")),
+            whole => Cow::Borrowed(whole),
+        };
         if self.written < FROM_THE_START {
             self.written += line.len() + 1;
             self.write(format!("{line}\n").as_bytes());

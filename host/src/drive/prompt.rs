@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::goal::Goal;
-use crate::verdict::text::{head, inert};
+use crate::verdict::text::{head, inert, inert_lines};
 use crate::verdict::{Evidence, Finding, Status};
 
 const MOST_EVIDENCE: usize = 10;
@@ -12,11 +12,20 @@ const LONGEST_FINDINGS: usize = 32 << 10;
 
 /// The prompt of the goal's current epoch.
 pub(crate) fn for_epoch(goal: &Goal) -> String {
-    within(goal, LONGEST_FINDINGS)
+    within(goal, usize::MAX, LONGEST_FINDINGS)
 }
 
-/// The same, with about this many bytes for the findings.
-pub(crate) fn within(goal: &Goal, room: usize) -> String {
+/// As [`for_epoch`], for a hook. The agents cut its text short at about 10,000 characters.
+pub(super) fn for_hook(goal: &Goal) -> String {
+    within(goal, 1000, 5000)
+}
+
+/// `longest_typed` is for each text that the operator typed, and `room` is about that for the findings.
+fn within(goal: &Goal, longest_typed: usize, room: usize) -> String {
+    let typed = |text: &str| match head(text, longest_typed) {
+        start if start.len() < text.len() => format!("{}…", inert_lines(start)),
+        whole => inert_lines(whole),
+    };
     let spec = &goal.spec;
     let mut prompt = format!("Goal {}, epoch {} of at most {}.\n\n", goal.id, goal.epoch(), spec.bounds.max_epochs);
     let _ = writeln!(prompt, "Task: {}", typed(&spec.task));
@@ -25,6 +34,9 @@ pub(crate) fn within(goal: &Goal, room: usize) -> String {
     }
     if spec.terms.summary != spec.task {
         let _ = writeln!(prompt, "The sealed criteria are for: {}", line(&spec.terms.summary));
+    }
+    if spec.task.len().max(spec.criterion.as_ref().map_or(0, String::len)) > longest_typed {
+        let _ = writeln!(prompt, "`sealgate goal status {} --format json` has the whole text.", goal.id);
     }
     prompt += "\nWhen you end your turn, an independent verifier checks the workspace against criteria that were sealed \
                by the operator. Only its verdict ends the goal: saying that you are done, or editing the criteria's \
@@ -71,8 +83,7 @@ fn describe(finding: &Finding, share: usize) -> String {
 }
 
 fn cite(evidence: &Evidence) -> String {
-    let place = evidence.path.as_ref().map(|path| evidence.line.map_or(path.clone(), |line| format!("{path}:{line}")));
-    let heading: Vec<_> = place.iter().chain(&evidence.note).map(|part| line(part)).collect();
+    let heading: Vec<_> = evidence.place().iter().chain(&evidence.note).map(|part| line(part)).collect();
     let heading = (!heading.is_empty()).then(|| format!("  {}\n", heading.join(": ")));
     let quoted = evidence.excerpt.iter().flat_map(|excerpt| head(excerpt, 2 * LONGEST_LINE).lines());
     heading.into_iter().chain(quoted.map(|text| format!("    | {}\n", line(text)))).collect()
@@ -80,9 +91,4 @@ fn cite(evidence: &Evidence) -> String {
 
 fn line(text: &str) -> String {
     inert(head(text, LONGEST_LINE)).into_owned()
-}
-
-/// The operator's own words keep their lines.
-fn typed(text: &str) -> String {
-    text.lines().map(inert).collect::<Vec<_>>().join("\n")
 }

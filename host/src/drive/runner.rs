@@ -34,7 +34,7 @@ impl Goals {
         self.run_here(claim, interrupt, progress)
     }
 
-    /// The same, but for a goal under Herdr this process is the watcher.
+    /// As [`Goals::run`], but for a goal under Herdr this process is the watcher.
     pub(crate) fn run_here(
         &self,
         claim: Claim,
@@ -50,7 +50,7 @@ impl Goals {
         self.status(&id)
     }
 
-    /// The same in a process of its own, which outlives this one. The claim passes to it without a gap.
+    /// As [`Goals::run`], in a process of its own, which outlives this one. The claim passes to it without a gap.
     pub fn detach(&self, claim: Claim) -> Result<(), GoalError> {
         let log = self.folder(claim.id()).join("loop.log");
         let mut command = Command::new(&self.binary);

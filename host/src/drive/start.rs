@@ -93,8 +93,8 @@ impl Goals {
         };
         let (criterion, task) = (criterion.map(str::to_owned), task.to_owned());
         let spec = Spec { root, criterion, task, worker, workflow, bounds: wanted.bounds, terms, base: wanted.base };
-        let proposal = Proposal { spec, packet };
-        proposal.check_luna().map(|()| proposal)
+        super::herdr::check_luna(spec.terms.judge.as_deref(), &spec.worker, &packet)?;
+        Ok(Proposal { spec, packet })
     }
 
     /// Takes the baseline and records the goal. Give the claim to [`Goals::run`] or [`Goals::detach`].
@@ -102,7 +102,7 @@ impl Goals {
         let claim = self.claim_new()?;
         let record = || {
             let (spec, baseline) = (&proposal.spec, self.baseline_path(claim.id()));
-            Baseline::save_snapshot(&spec.root, spec.base.as_deref(), &spec.terms.grants, &baseline, self.cache())
+            Baseline::save_snapshot(&spec.root, spec.base.as_deref(), &spec.terms.grants, &baseline, Some(&self.home))
                 .map_err(GoalError::invalid)?;
             files::sync(&baseline)?;
             self.keep_packet(&proposal.packet.to_bytes())?;
@@ -201,12 +201,10 @@ pub(super) fn seal(path: Option<&Path>, criterion: Option<&str>, task: &str) -> 
             open.id, open.check
         )));
     }
-    let mut ids = (1..).map(|n| if n == 1 { "criterion".to_owned() } else { format!("criterion-{n}") });
-    let id = ids.find(|id| criteria.iter().all(|taken| taken.id != *id)).unwrap_or_default();
     match (given, criterion) {
         (Some(packet), None) => Ok(packet),
-        (Some(packet), Some(question)) => Ok(packet.with_question(&id, question)),
-        (None, Some(question)) => Ok(Packet::for_question(task, &id, question)),
+        (Some(packet), Some(question)) => Ok(packet.with_question("criterion", question)),
+        (None, Some(question)) => Ok(Packet::for_question(task, "criterion", question)),
         (None, None) => Err(GoalError::invalid(
             "the goal is not measurable: write \"CRITERION :: TASK\", with spaces around the ::, \
              or give exact criteria with --packet sealgate.toml",

@@ -7,8 +7,8 @@ use crate::process::Stop;
 pub(super) const TICK: Duration = Duration::from_millis(50);
 
 impl Goals {
-    /// Runs `work` with a stop that falls due when `outer` does, or when the goal, which any
-    /// process may change meanwhile, is no longer `wanted`. Bounds are so read afresh at each tick.
+    /// Runs `work`, and asks it to stop when `outer` is due or `wanted` turns false. Any process may
+    /// change the goal meanwhile, so it is read afresh at each tick.
     pub(crate) fn supervise<T>(
         &self,
         id: &str,

@@ -1,5 +1,6 @@
 //! One epoch of a worker that the loop starts itself.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,71 +9,19 @@ use jiff::Timestamp;
 
 use super::actor::GOAL_VARIABLE;
 use super::output::OutputLog;
+use super::reported::{LONGEST_RESULT, Reported, prompt_delivery};
 use super::supervise::TICK;
 use super::{Progress, prompt, start};
 use crate::agents::{self, Launch, Role, TurnFailure, Usage};
-use crate::goal::{
-    Actor, Claim, DeliveryState, Event, Goal, GoalError, Goals, Message, State, TurnEnding, TurnReport, Worker,
-};
+use crate::goal::{Actor, Claim, DeliveryState, Event, Goal, GoalError, Goals, State, TurnEnding, Worker};
 use crate::process::{Exit, Job, Stop};
-use crate::verdict::Digest;
-use crate::verdict::text::{decode, head, tail};
+use crate::verdict::text::{decode, tail};
 
-const LONGEST_RESULT: usize = 256 << 10;
-const LONGEST_RESULT_IN_A_REPORT: usize = 4 << 10;
 const MOST_OUTPUT: usize = 256 << 20;
 /// `EX_TEMPFAIL`, by which a program asks to be run again later.
 const TRY_LATER: i32 = 75;
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
-
-/// A turn's report, and the whole of its result.
-pub(crate) struct Reported {
-    pub report: TurnReport,
-    result: String,
-    rate_limited: bool,
-}
-
-impl Reported {
-    pub fn new(ending: TurnEnding, result: &str) -> Self {
-        let result = match tail(result, LONGEST_RESULT) {
-            end if end.len() < result.len() => format!("[the start of the result is left out]\n{end}"),
-            whole => whole.to_owned(),
-        };
-        let (text, digest) = (head(&result, LONGEST_RESULT_IN_A_REPORT).to_owned(), Digest::of(&result));
-        let report =
-            TurnReport { ending, text, digest, error: None, exit_code: None, usage: Usage::default(), session: None };
-        Self { report, result, rate_limited: false }
-    }
-
-    fn not_started(error: impl ToString) -> Self {
-        let mut reported = Self::new(TurnEnding::NotStarted, "");
-        reported.report.error = Some(error.to_string());
-        reported
-    }
-
-    fn exited(exit: &Exit, result: &str, error: Option<String>) -> Self {
-        let (ending, exit_code) = match exit {
-            Exit::Stopped | Exit::TimedOut => return Self::new(TurnEnding::CutShort, result),
-            Exit::Code(code) if error.is_none() => (TurnEnding::Finished, Some(*code)),
-            Exit::Code(code) => (TurnEnding::Failed, Some(*code)),
-            Exit::Signal(_) | Exit::OverLimit(_) => (TurnEnding::Failed, None),
-        };
-        let new = Self::new(ending, result);
-        Self { report: TurnReport { error, exit_code, ..new.report }, ..new }
-    }
-
-    /// Records the end of an epoch's turn, which also shows that its prompt arrived.
-    pub fn settle(self, goals: &Goals, id: &str, epoch: u32) -> Result<Goal, GoalError> {
-        let long = (self.result.len() > self.report.text.len()).then_some(self.result.as_bytes());
-        goals.update(id, Actor::Driver, long.as_slice(), |goal| {
-            let started = !matches!(self.report.ending, TurnEnding::NotStarted | TurnEnding::SessionLost);
-            let arrived = started && goal.delivery(Message::Prompt) == Some(DeliveryState::Intent);
-            let confirmed = arrived.then_some(prompt_delivery(epoch, DeliveryState::Confirmed));
-            Ok(confirmed.into_iter().chain([Event::Settled { epoch, turn: Box::new(self.report) }]).collect())
-        })
-    }
-}
 
 /// Where news from a running worker goes.
 struct Listener<'a, 'p> {
@@ -91,10 +40,6 @@ impl Listener<'_, '_> {
             (self.progress)(Progress::Output(line));
         }
     }
-}
-
-fn prompt_delivery(epoch: u32, state: DeliveryState) -> Event {
-    Event::Delivery { epoch, message: Message::Prompt, state }
 }
 
 fn may_work(goal: &Goal) -> bool {
@@ -221,12 +166,13 @@ impl Goals {
 
 fn run_program(job: Job<'_>, listener: &mut Listener<'_, '_>) -> Reported {
     let job = job.output_limit(MOST_OUTPUT).keep(LONGEST_RESULT + 1);
-    let finished = match job.on_line(|line| listener.hear_line(line)).run() {
+    let listener = RefCell::new(listener);
+    let hear = |line: &str| listener.borrow_mut().hear_line(line);
+    let finished = match Job::on_line(job, hear).on_error_line(hear).run() {
         Ok(finished) => finished,
         Err(error) => return Reported::not_started(format!("cannot start the worker: {error}")),
     };
     let complaint = decode(&finished.stderr);
-    listener.hear(&complaint);
     let error = match &finished.exit {
         Exit::Code(0) | Exit::Stopped | Exit::TimedOut => None,
         Exit::Code(code) if complaint.trim().is_empty() => Some(format!("it exited {code}")),
@@ -234,6 +180,7 @@ fn run_program(job: Job<'_>, listener: &mut Listener<'_, '_>) -> Reported {
         Exit::Signal(signal) => Some(format!("it was killed by signal {signal}")),
         Exit::OverLimit(limit) => Some(format!("it went over the limit of {limit}")),
     };
-    let reported = Reported::exited(&finished.exit, &decode(&finished.stdout), error);
-    Reported { rate_limited: finished.exit == Exit::Code(TRY_LATER), ..reported }
+    let mut reported = Reported::exited(&finished.exit, &decode(&finished.stdout), error);
+    reported.rate_limited = finished.exit == Exit::Code(TRY_LATER);
+    reported
 }

@@ -14,7 +14,7 @@ pub(crate) use self::judge::{LUNA, Paper};
 use crate::packet::SealedCommand;
 use crate::process::Stop;
 use crate::verdict::{Confinement, Evidence, Grants, Refusal};
-use crate::workspace::View;
+pub use crate::workspace::View;
 
 /// The surroundings of one command or one question.
 #[derive(Clone, Copy)]

@@ -94,7 +94,7 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<File, GoalError> {
     write().map_err(GoalError::at(path))
 }
 
-/// The same, and it is on disk before the journal names it.
+/// As [`replace`], and it is on disk before the journal names it.
 pub(crate) fn write_durably(path: &Path, content: &[u8]) -> Result<(), GoalError> {
     replace(path, content)?;
     sync(path)

@@ -211,7 +211,8 @@ fn open_frozen(path: &Path) -> Option<Connection> {
     if std::fs::metadata(log).is_ok_and(|log| log.len() > 0) {
         return None;
     }
-    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    let escaped =
+        percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
     (version(&connection).ok()? == VERSION).then_some(connection)

@@ -49,6 +49,13 @@ const CHOSEN: &str = "WITH chosen AS (
     WHERE (:cleared OR NOT cleared) AND (:folder IS NULL OR substr(root || '/', 1, length(:folder)) = :folder)
 )";
 
+const STOPPED: &str = "(state IN ('completed', 'cancelled', 'paused', 'stalled'))";
+
+/// Of the goals with a given value in this column, selects the one at work or else the newest.
+pub(super) fn foremost(column: &str) -> String {
+    format!("SELECT id FROM goals WHERE {column} = ? AND NOT cleared ORDER BY {STOPPED}, number DESC LIMIT 1")
+}
+
 impl Goals {
     /// One page of the goals that match.
     pub fn list(&self, filter: &Filter) -> Result<Listing, GoalError> {
@@ -72,7 +79,7 @@ impl Goals {
             let mut query = tables.0.prepare_cached(&format!("{CHOSEN} SELECT state FROM chosen"))?;
             let (mut rows, mut counts) = (query.query(common)?, BTreeMap::new());
             while let Some(row) = rows.next()? {
-                if let Some(state) = row.get_ref(0)?.as_str().ok().and_then(state_named) {
+                if let Some(state) = row.get_ref(0)?.as_str().ok().and_then(|name| State::from_str(name, false).ok()) {
                     *counts.entry(state).or_default() += 1;
                 }
             }
@@ -109,8 +116,7 @@ impl Goals {
 
     /// The goal that someone in `folder` means: of the nearest workspace, the one at work or else the newest.
     pub fn goal_in(&self, folder: &Path) -> Result<Option<String>, GoalError> {
-        let sql = "SELECT id FROM goals WHERE root = ? AND NOT cleared
-            ORDER BY state IN ('completed', 'cancelled', 'paused', 'stalled'), number DESC LIMIT 1";
+        let sql = &foremost("root");
         self.journal.read(|tables| {
             let found =
                 folder.ancestors().map(|root| tables.ids(sql, [root.to_string_lossy()]).map(|mut ids| ids.pop()));
@@ -120,7 +126,7 @@ impl Goals {
 
     /// The ids of the goals that are recorded as running.
     pub(super) fn ids_at_work(&self) -> Result<Vec<String>, GoalError> {
-        let sql = "SELECT id FROM goals WHERE busy AND state NOT IN ('completed', 'cancelled', 'paused', 'stalled')";
+        let sql = &format!("SELECT id FROM goals WHERE busy AND NOT {STOPPED}");
         self.journal.read(|tables| Ok(tables.ids(sql, [])?))
     }
 
@@ -128,8 +134,4 @@ impl Goals {
     fn at_work(&self) -> Result<Vec<Goal>, GoalError> {
         Ok(self.ids_at_work()?.iter().filter_map(|id| self.as_it_stands(self.current(id).ok()?).ok()).collect())
     }
-}
-
-fn state_named(name: &str) -> Option<State> {
-    serde::Deserialize::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name)).ok()
 }

@@ -1,6 +1,6 @@
 //! Goals: one state machine, the journal that it is replayed from, and what can be read from that.
 //!
-//! [`Goals`] is the one way in. What starts processes or verifies is added to it by [`crate::drive`].
+//! [`Goals`] is the one way in. What starts processes or verifies is added to it by the layer above.
 
 mod error;
 pub(crate) mod files;

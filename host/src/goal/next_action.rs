@@ -43,7 +43,7 @@ impl Goal {
             (State::AwaitingCompletion, _) if watched => {
                 format!("The pinned session runs `sealgate goal complete {id}`.")
             }
-            (State::AwaitingCompletion, _) => "Wait: the pass is being reconciled.".into(),
+            (State::AwaitingCompletion, _) => "Wait: what the pass rests on is being hashed again.".into(),
             (State::RevisionRequired, _) => "Wait: the verdict is on its way to the worker.".into(),
             _ => "Wait for the verdict.".into(),
         }
@@ -70,7 +70,7 @@ impl Goal {
             StopReason::SettleTimeout => extend(longer(bounds.settle_timeout)) + " if the worker needs longer",
             StopReason::WakeTimeout => extend(longer(bounds.wake_timeout)) + " if the session needs longer",
             StopReason::VerifierTimeout => extend(longer(bounds.verifier_timeout)) + " if the checks need longer",
-            StopReason::AlreadyPassing if self.spec.terms.allow_passing => return None,
+            StopReason::AlreadyPassing | StopReason::Blocked | StopReason::Failed if self.amended => return None,
             StopReason::AlreadyPassing => format!(
                 "Give criteria that fail until the task is done with `sealgate goal amend {id} --packet FILE`, \
                  or accept these with `sealgate goal amend {id} --allow-passing`"

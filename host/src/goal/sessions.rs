@@ -73,8 +73,7 @@ impl Goals {
 
     /// The goal that a session is pinned to: the one at work, or else the newest that is not cleared.
     pub fn goal_of_session(&self, pin: &Pin) -> Result<Option<String>, GoalError> {
-        let sql = "SELECT id FROM goals WHERE session = ? AND NOT cleared
-            ORDER BY state IN ('completed', 'cancelled', 'paused', 'stalled'), number DESC LIMIT 1";
+        let sql = &super::listing::foremost("session");
         Ok(self.journal.read(|tables| Ok(tables.ids(sql, [pin.key()])?))?.pop())
     }
 

@@ -9,6 +9,7 @@ use super::{
     Attempt, Bounds, ChangedPath, Delivery, Event, Goal, GoalError, Goals, Pin, Resource, State, StopReason,
     TurnReport, Worker,
 };
+use crate::receipt::SigningKey;
 use crate::verdict::{self, Digest, Grants, Verdict};
 
 /// All there is to say about a goal now. Text from the worker, the workspace and the operator is untrusted.
@@ -233,7 +234,7 @@ impl Goals {
             remaining,
             running: self.processes(&goal),
             resources: goal.resources.clone(),
-            receipt_key: receipt.as_ref().map(|_| self.receipt_key().with_added_extension("pub")),
+            receipt_key: receipt.as_ref().map(|_| SigningKey::public_path(&self.receipt_key())),
             receipt,
             started: goal.started,
             updated: goal.updated,

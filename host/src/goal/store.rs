@@ -43,7 +43,7 @@ impl Goals {
         self.current(id)
     }
 
-    /// The same, checking only the entries that this handle has not yet seen. It is cheap enough to poll.
+    /// As [`Goals::load`], checking only the entries that this handle has not yet seen. It is cheap enough to poll.
     pub fn current(&self, id: &str) -> Result<Goal, GoalError> {
         let replayed = self.journal.read(|tables| tables.replay(id, self.known(id), drop))?;
         Ok(self.remember(replayed.ok_or_else(|| GoalError::NotFound(id.to_owned()))?))
@@ -61,7 +61,7 @@ impl Goals {
         self.update(id, actor, &[], |_| Ok(requests.into_iter().collect()))
     }
 
-    /// The same for requests that depend on the goal as it is at that moment, with the blobs that they refer to.
+    /// As [`Goals::record`], for requests that depend on the goal as it is at that moment, with the blobs that they refer to.
     pub(crate) fn update(
         &self,
         id: &str,
@@ -82,7 +82,7 @@ impl Goals {
             }
             let goal = &replayed.goal;
             if goal.state.is_running() && before != (true, goal.spec.worker.pin().cloned()) {
-                self.make_room(tables, goal)?;
+                self.refuse_if_taken(tables, goal)?;
             }
             blobs.iter().try_for_each(|blob| tables.put_blob(blob))?;
             Ok(replayed)
@@ -95,7 +95,7 @@ impl Goals {
         spec.bounds.check(&spec.worker)?;
         let replayed = self.journal.write(|tables| {
             let goal = Goal::new(claim.id().to_owned(), spec, baseline, Timestamp::now());
-            self.make_room(tables, &goal)?;
+            self.refuse_if_taken(tables, &goal)?;
             tables.begin(goal)
         })?;
         Ok(self.remember(replayed))
@@ -103,7 +103,7 @@ impl Goals {
 
     /// Refuses if another goal is at work in this one's folder or session. One that has lapsed is
     /// stalled here and now, so that it cannot come back to life beside this one.
-    fn make_room(&self, tables: Tables<'_>, goal: &Goal) -> Result<(), Fault> {
+    fn refuse_if_taken(&self, tables: Tables<'_>, goal: &Goal) -> Result<(), Fault> {
         let (root, session) = (&goal.spec.root, goal.spec.worker.pin().map(Pin::key));
         let mut query = tables.0.prepare_cached("SELECT id, root, session FROM goals WHERE busy AND id != ?")?;
         let busy = query.query_map([&goal.id], |row| <(String, String, Option<String>)>::try_from(row))?;

@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::workspace::{Selection, join};
+
 /// A native command as a packet seals it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,4 +19,25 @@ pub struct SealedCommand {
     /// Globs, from the root, of the reports that it writes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reports: Vec<String>,
+}
+
+impl SealedCommand {
+    /// Why it cannot be run. A stranger's packet need not have come from `seal`.
+    pub(crate) fn problem(&self) -> Option<&'static str> {
+        if self.argv.first().is_none_or(String::is_empty) {
+            Some("names no program")
+        } else if self.argv.iter().chain(self.env.values()).chain([&self.cwd]).any(|text| text.contains('\0')) {
+            Some("holds a NUL character")
+        } else if !self.env.keys().all(|name| is_variable(name)) {
+            Some("has a variable whose name is empty or holds `=`")
+        } else if join("", &self.cwd).as_ref() != Some(&self.cwd) {
+            Some("has a `cwd` that is not a plain path beneath the root")
+        } else {
+            Selection::new(&self.reports).is_err().then_some("has a malformed `report` glob")
+        }
+    }
+}
+
+pub(super) fn is_variable(name: &str) -> bool {
+    !name.is_empty() && !name.contains(['=', '\0'])
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::SealedCommand;
-use crate::workspace::{Selection, join};
+use crate::workspace::Selection;
 
 pub(super) const FORMAT: u32 = 1;
 pub(super) const MOST_CRITERIA: usize = 2000;
@@ -100,7 +100,7 @@ impl Contents {
             let sound = ids.insert(&criterion.id)
                 && is_id(&criterion.id)
                 && criterion.program < self.programs.len()
-                && criterion.commands.values().all(is_sound);
+                && criterion.commands.values().all(|command| command.problem().is_none());
             if !sound {
                 return Err(format!(
                     "its criterion `{}` is malformed or repeated",
@@ -114,16 +114,4 @@ impl Contents {
 
 pub(super) fn is_id(id: &str) -> bool {
     !id.trim().is_empty() && id.len() <= 200 && crate::verdict::text::inert(id) == id
-}
-
-pub(super) fn is_variable(name: &str) -> bool {
-    !name.is_empty() && !name.contains(['=', '\0'])
-}
-
-fn is_sound(command: &SealedCommand) -> bool {
-    command.argv.first().is_some_and(|program| !program.is_empty())
-        && command.argv.iter().chain(command.env.values()).chain([&command.cwd]).all(|text| !text.contains('\0'))
-        && command.env.keys().all(|name| is_variable(name))
-        && join("", &command.cwd).as_ref() == Some(&command.cwd)
-        && Selection::new(&command.reports).is_ok()
 }

@@ -7,7 +7,7 @@ mod contents;
 mod error;
 mod folder;
 mod interpreted;
-pub mod manifest;
+pub(crate) mod manifest;
 mod preview1;
 mod program;
 mod schemas;
@@ -23,6 +23,7 @@ pub(crate) use contents::Contents;
 pub use contents::{Criterion, Limits};
 pub use error::PacketError;
 use folder::Folder;
+pub use manifest::Mistake;
 pub(crate) use program::{Program, World};
 
 use crate::verdict::{Digest, text};
@@ -32,7 +33,7 @@ use crate::workspace::{OwnSource, Revision, spell};
 pub const MANIFEST: &str = "sealgate.toml";
 
 /// The most bytes that a sealed packet may have.
-pub const MOST_BYTES: u64 = 256 << 20;
+pub(crate) const MOST_BYTES: u64 = 256 << 20;
 
 /// A sealed packet. Clones share it.
 #[derive(Clone)]
@@ -96,12 +97,12 @@ impl Packet {
     }
 
     /// A packet whose one criterion is a question for the judge.
-    pub fn for_question(goal: &str, id: &str, question: &str) -> Self {
+    pub(crate) fn for_question(goal: &str, id: &str, question: &str) -> Self {
         container::seal(Contents::new(goal), Vec::new()).with_question(id, question)
     }
 
     /// This packet with a question for the judge added. An id that is taken gets a number.
-    pub fn with_question(&self, id: &str, question: &str) -> Self {
+    pub(crate) fn with_question(&self, id: &str, question: &str) -> Self {
         let (mut contents, mut programs) = (self.sealed.contents.clone(), self.sealed.programs.clone());
         let mut ids = [id.to_owned()].into_iter().chain((2..).map(|number| format!("{id}-{number}")));
         let id = ids.find(|id| contents.criteria.iter().all(|other| other.id != *id)).unwrap_or_default();

@@ -40,16 +40,20 @@ impl Home {
         })
     }
 
+    pub(crate) fn folders(&self) -> [&PathBuf; 3] {
+        [&self.state, &self.cache, &self.config]
+    }
+
     /// Whether any of the folders is, or would be, inside `root`, which must be canonical.
-    pub fn is_inside(&self, root: &Path) -> bool {
-        [&self.state, &self.cache, &self.config].into_iter().any(|folder| {
+    pub(crate) fn is_inside(&self, root: &Path) -> bool {
+        self.folders().into_iter().any(|folder| {
             let real = folder.ancestors().find_map(|existing| existing.canonicalize().ok());
             real.is_some_and(|real| real.starts_with(root))
         })
     }
 
     /// Creates a folder, and any missing parent, for this user alone.
-    pub fn create_private(folder: &Path) -> io::Result<()> {
+    pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)
     }
 }

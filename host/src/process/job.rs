@@ -30,6 +30,7 @@ pub struct Job<'a> {
     passed: Vec<OwnedFd>,
     held: Option<RawFd>,
     on_line: Option<LineHandler<'a>>,
+    on_error_line: Option<LineHandler<'a>>,
     watch: Option<Watch<'a>>,
 }
 
@@ -76,6 +77,7 @@ impl<'a> Job<'a> {
             passed: Vec::new(),
             held: None,
             on_line: None,
+            on_error_line: None,
             watch: None,
         }
     }
@@ -133,6 +135,11 @@ impl<'a> Job<'a> {
         Self { on_line: Some(Box::new(handler)), ..self }
     }
 
+    /// As [`Job::on_line`], for standard error.
+    pub fn on_error_line(self, handler: impl FnMut(&str) + 'a) -> Self {
+        Self { on_error_line: Some(Box::new(handler)), ..self }
+    }
+
     /// Calls `watch` about 20 times a second with the id of the process at the top of the tree.
     /// If it names a limit, the job ends.
     pub fn watch(self, watch: impl FnMut(u32) -> Option<String> + 'a) -> Self {
@@ -152,13 +159,12 @@ impl<'a> Job<'a> {
 
     /// Runs it until its whole tree is gone. A program that cannot start is an error.
     pub fn run(self) -> io::Result<Finished> {
-        let Self { command, mut input, timeout, mut stop, keep, limit, merged, passed, held, on_line, mut watch } =
-            self;
+        let Self { command, mut input, timeout, mut stop, keep, limit, merged, passed, held, mut watch, .. } = self;
         if let Some(deadline) = timeout.and_then(|timeout| Instant::now().checked_add(timeout)) {
             stop = stop.by(deadline);
         }
         let (mut tree, [out, err]) = Tree::start(command, passed, held, merged, !input.is_empty())?;
-        let mut streams = [Stream::new(out, keep, on_line)?, Stream::new(err, keep, None)?];
+        let mut streams = [Stream::new(out, keep, self.on_line)?, Stream::new(err, keep, self.on_error_line)?];
         let mut stdin = tree.keeper.stdin.take();
         if let Some(pipe) = &stdin {
             rustix::io::ioctl_fionbio(pipe, true)?;

@@ -24,7 +24,7 @@ impl Stop {
     }
 
     /// The flag that [`Stop::request`] sets, for a signal handler.
-    pub fn flag(&self) -> Arc<AtomicBool> {
+    pub(crate) fn flag(&self) -> Arc<AtomicBool> {
         self.requested.clone()
     }
 

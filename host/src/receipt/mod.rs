@@ -10,3 +10,5 @@ mod statement;
 pub use error::{KeyError, ReceiptError};
 pub use key::{PublicKey, SigningKey};
 pub use statement::Receipt;
+
+pub use crate::workspace::{Drift, DriftKind, Record, Recorded, RecordedKind};

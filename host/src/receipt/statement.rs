@@ -114,7 +114,7 @@ impl Receipt {
     ///
     /// The run's own output does not count: its reports while they are unaltered, and the receipt itself, at `kept_at`.
     pub fn drift(&self, root: &Path, kept_at: &Path) -> Result<Vec<Drift>, ReceiptError> {
-        let mut drift = self.record.drift(root, None)?;
+        let mut drift = self.record.drift(root)?;
         drift.retain(|moved| !self.hidden.iter().any(|hidden| Path::new(&moved.path).starts_with(hidden)));
         drift.retain(|moved| {
             let file = root.join(unspell(&moved.path));

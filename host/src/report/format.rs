@@ -35,10 +35,8 @@ impl Format {
     }
 }
 
-/// Indented JSON that a CI runner cannot mistake for a command, which `##` starts anywhere on a line.
 fn json(value: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string_pretty(value).expect("a report has only string keys");
-    text.replace("##[", r"#\u0023[").replace("##vso[", r"#\u0023vso[") + "\n"
+    text::json_for_log(value).expect("a report has only string keys") + "\n"
 }
 
 /// Untrusted text as one inert line, with a mark where it was cut to `bytes`.
@@ -49,8 +47,7 @@ pub(super) fn line(untrusted: &str, bytes: usize) -> String {
 
 /// `path:line`, where the evidence has a path.
 pub(super) fn citation(evidence: &Evidence) -> Option<String> {
-    let path = line(evidence.path.as_ref()?, 1000);
-    Some(evidence.line.map_or_else(|| path.clone(), |line| format!("{path}:{line}")))
+    evidence.place().map(|place| line(&place, 1000))
 }
 
 /// One piece of evidence on one inert line.

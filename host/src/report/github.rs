@@ -30,7 +30,7 @@ pub(super) fn render(verdict: &Verdict, places: &Places) -> String {
 
 /// The runner's older syntax, `##[`, has no escape, so a space breaks it up.
 fn data(inert: &str) -> String {
-    inert.replace('%', "%25").replace('\n', "%0A").replace("##[", "## [")
+    text::break_markers(inert.replace('%', "%25").replace('\n', "%0A"), |word| format!("## {word}["))
 }
 
 fn property(untrusted: &str) -> String {

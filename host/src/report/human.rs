@@ -61,8 +61,8 @@ fn details(out: &mut String, finding: &Finding) {
     finding.suggestion.iter().for_each(|suggestion| line(out, "fix: ", suggestion));
 }
 
-fn cite(out: &mut String, Evidence { path, line: number, excerpt, note, .. }: &Evidence) {
-    let place = path.as_ref().map(|path| number.map_or_else(|| path.clone(), |number| format!("{path}:{number}")));
+fn cite(out: &mut String, evidence: &Evidence) {
+    let (Evidence { path, excerpt, note, .. }, place) = (evidence, evidence.place());
     let excerpt = excerpt.as_deref().unwrap_or_default();
     let inline = Some(excerpt.trim()).filter(|excerpt| path.is_some() && note.is_none() && !excerpt.contains('\n'));
     let heading: Vec<&str> =

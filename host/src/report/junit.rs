@@ -17,8 +17,9 @@ pub(super) fn render(verdict: &Verdict, places: &Places) -> String {
     let mut report = Report::new("sealgate");
     report.add_test_suite(suite);
     let xml = report.to_string().expect("writing to memory cannot fail");
-    // XML has no way to hold these two characters, and `##[` is a command anywhere in a CI log.
-    xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").replace("##[", "#&#35;[").replace("##vso[", "#&#35;vso[")
+    // XML has no way to hold these two characters.
+    let xml = xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    crate::verdict::text::break_markers(xml, |word| format!("#&#35;{word}["))
 }
 
 fn case(finding: &Finding, places: &Places) -> TestCase {

@@ -9,5 +9,5 @@ mod places;
 mod sarif;
 
 pub use format::Format;
-pub use human::human;
+pub(crate) use human::human;
 pub use places::Places;

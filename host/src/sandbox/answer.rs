@@ -129,6 +129,9 @@ fn explain(error: &wasmtime::Error, printed: &str) -> Refusal {
         });
     } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) {
         return stopped(&format_args!("it has more than the limit of {HANDLES} handles open")).suggest(trace);
+    } else if error.root_cause().to_string().contains("fuel allocated for hostcalls") {
+        // Wasmtime keeps this error's type to itself.
+        return stopped(&"it passed the host more than the limit of 64 MiB in one call").suggest(trace);
     }
     let panic = printed.rfind("panicked at").map(|at| printed[at..].lines().take(2).collect::<Vec<_>>().join(" "));
     let what = match (error.downcast_ref::<Trap>(), error.downcast_ref::<I32Exit>(), panic) {

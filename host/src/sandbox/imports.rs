@@ -41,6 +41,13 @@ impl workspace::Host for Guest {
         })
     }
 
+    fn files(&mut self, globs: Vec<String>) -> Answer<Vec<String>> {
+        self.supply(|session, _| {
+            session.saw_listing(&globs, false)?;
+            session.facts.view.files(&globs)
+        })
+    }
+
     fn probe(&mut self, paths: Vec<String>) -> Result<Vec<Option<workspace::Entry>>> {
         let probe = |path: &String| {
             let session = self.session()?;

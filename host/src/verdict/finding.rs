@@ -73,6 +73,14 @@ pub struct Evidence {
     pub note: Option<String>,
 }
 
+impl Evidence {
+    /// `path:line`, or the path alone.
+    pub fn place(&self) -> Option<String> {
+        let path = self.path.as_ref()?;
+        Some(self.line.map_or_else(|| path.clone(), |line| format!("{path}:{line}")))
+    }
+}
+
 /// What a guest did, kept for its author on request.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {

@@ -4,7 +4,7 @@ mod digest;
 mod finding;
 mod grants;
 mod refusal;
-pub mod text;
+pub(crate) mod text;
 
 pub use digest::{Digest, InvalidDigest};
 pub use finding::{Confinement, Evidence, Finding, Status, Trace};
@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The exit code for bad usage, or for a packet that is invalid or not the expected one.
-pub const EXIT_USAGE: u8 = 2;
+pub(crate) const EXIT_USAGE: u8 = 2;
 
 /// What the findings add up to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -30,16 +30,36 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// As [`inert`], and a CI runner finds no command in it either: GitHub acts on `::` at the start of
-/// a line, and it and others on `##[`, `##vso[` or `##teamcity[` anywhere.
+/// As [`inert`], for text that keeps its lines.
+pub fn inert_lines(text: &str) -> String {
+    text.lines().map(inert).collect::<Vec<_>>().join("\n")
+}
+
+/// As [`inert`], and a CI runner finds no command in it either.
 pub fn for_log(text: &str) -> String {
-    let mut text = inert(text).into_owned();
+    without_commands(&inert(text))
+}
+
+/// One line in which a CI runner finds no command. GitHub acts on `::` at its start.
+pub fn without_commands(line: &str) -> String {
+    let line = break_markers(line.to_owned(), |word| format!("##{word}\\["));
+    if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line }
+}
+
+/// CI runners act on `##[`, `##vso[` and `##teamcity[` anywhere on a line. `escape` is given the
+/// word in one, and spells it so that they do not.
+pub fn break_markers(mut text: String, escape: impl Fn(&str) -> String) -> String {
     if text.contains("##") {
-        for marker in ["##[", "##vso[", "##teamcity["] {
-            text = text.replace(marker, &marker.replace('[', "\\["));
+        for word in ["", "vso", "teamcity"] {
+            text = text.replace(&format!("##{word}["), &escape(word));
         }
     }
-    if text.trim_start().starts_with("::") { text.replacen("::", "\\::", 1) } else { text }
+    text
+}
+
+/// Indented JSON in which a CI runner finds no command.
+pub fn json_for_log(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    Ok(break_markers(serde_json::to_string_pretty(value)?, |word| format!(r"#\u0023{word}[")))
 }
 
 /// The start of a text: at most `bytes` long, and cut between characters.

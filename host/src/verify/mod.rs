@@ -11,10 +11,13 @@ use std::time::Duration;
 pub use request::{Base, OnProgress, Progress, Request, Settings};
 use schedule::Schedule;
 
+pub use crate::process::{Home, NoHome, Stop};
+pub use crate::workspace::{Baseline, InvalidGlob};
+
 use crate::packet::{Criterion, Packet};
 use crate::sandbox::{self, Facts, LoadError, Loaded, Plan, Sandbox, limits};
 use crate::verdict::{Confinement, Digest, Finding, Outcome, Refusal, Status, Verdict};
-use crate::workspace::{Baseline, Cache, InvalidGlob, Record, Selection, View, ViewOptions};
+use crate::workspace::{Cache, Record, Selection, View, ViewOptions};
 
 /// How many packets a verifier keeps ready to run.
 const KEPT: usize = 8;
@@ -57,6 +60,7 @@ pub struct Verifier {
 
 /// What can be known of a packet without a workspace.
 struct Prepared {
+    sandbox: &'static Sandbox,
     programs: Vec<Result<Loaded, LoadError>>,
     /// One for each criterion.
     plans: Vec<Plan>,
@@ -76,7 +80,7 @@ impl Verifier {
         let root = root.ok_or_else(|| VerifyError::NoWorkspace(request.root.clone()))?;
         Selection::new(&request.grants.read)?;
         let mut private = request.private.clone();
-        private.extend(self.settings.home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]).cloned());
+        private.extend(self.settings.home.iter().flat_map(Home::folders).cloned());
         private.sort_unstable();
         private.dedup();
         // A workspace could plant a cache that lies inside it, and must not be written to.
@@ -109,29 +113,22 @@ impl Verifier {
             (Err(LoadError::Invalid(problem)), _) => return Err(VerifyError::InvalidPacket(problem)),
             (Err(error), _) => refuse_all(packet, &Refusal::broken(error.to_string())),
             (_, Err(refusal)) => refuse_all(packet, &refusal),
-            (Ok((sandbox, prepared)), Ok(view)) => {
-                decide(sandbox, &prepared, facts(packet, request, view, private), request)
-            }
+            (Ok(prepared), Ok(view)) => decide(&prepared, facts(packet, request, view, private), request),
         };
         if request.stop.due() { Err(VerifyError::Stopped) } else { Ok(verification) }
     }
 
-    fn kept(&self, packet: &Packet) -> Option<(&Sandbox, Arc<Prepared>)> {
+    fn kept(&self, packet: &Packet) -> Option<Arc<Prepared>> {
         let kept = self.prepared.lock().expect("no holder panics");
-        let (_, prepared) = kept.iter().find(|(digest, _)| *digest == packet.digest())?;
-        Some((Sandbox::shared().ok()?, prepared.clone()))
+        kept.iter().find(|(digest, _)| *digest == packet.digest()).map(|(_, prepared)| prepared.clone())
     }
 
-    fn prepare(
-        &self,
-        packet: &Packet,
-        request: &Request,
-        cache: Option<&Cache>,
-    ) -> Result<(&Sandbox, Arc<Prepared>), LoadError> {
+    fn prepare(&self, packet: &Packet, request: &Request, cache: Option<&Cache>) -> Result<Arc<Prepared>, LoadError> {
         let sandbox = Sandbox::shared()?;
         let (criteria, time) =
             (packet.criteria(), request.timeout.unwrap_or(limits::GUEST_TIME).max(LEAST_COMPILE_TIME));
-        let mut prepared = Prepared { programs: Vec::new(), plans: criteria.iter().map(|_| Plan::default()).collect() };
+        let mut prepared =
+            Prepared { sandbox, programs: Vec::new(), plans: criteria.iter().map(|_| Plan::default()).collect() };
         for (place, program) in packet.programs().iter().enumerate() {
             let compiling = || request.report("compiling a guest", 0, criteria.len());
             let loaded = sandbox.load(program, (cache, &self.settings.compiler), (time, &request.stop), compiling);
@@ -156,7 +153,7 @@ impl Verifier {
             kept.push_front((packet.digest(), prepared.clone()));
             kept.truncate(KEPT);
         }
-        Ok((sandbox, prepared))
+        Ok(prepared)
     }
 }
 
@@ -185,9 +182,9 @@ fn facts(packet: &Packet, request: &Request, view: View, private: Vec<PathBuf>) 
     }
 }
 
-fn decide(sandbox: &Sandbox, prepared: &Prepared, facts: Facts, request: &Request) -> Verification {
+fn decide(prepared: &Prepared, facts: Facts, request: &Request) -> Verification {
     let facts = Arc::new(facts);
-    let mut findings = Schedule { sandbox, prepared, facts: &facts, request, done: 0.into() }.run();
+    let mut findings = Schedule { prepared, facts: &facts, request, done: 0.into() }.run();
     let (packet, view) = (&facts.packet, &facts.view);
     let passes = findings.iter().all(|finding| finding.status == Status::Met);
     let record = || digested(view.record());
@@ -198,7 +195,7 @@ fn decide(sandbox: &Sandbox, prepared: &Prepared, facts: Facts, request: &Reques
     };
     let (record, unmoved) = if view.is_large() { rayon::join(record, close) } else { (record(), close()) };
     if let Err(refusal) = unmoved {
-        findings = refuse_all(packet, &refusal).verdict.criteria;
+        findings = all_refused(packet, &refusal);
     }
     let baseline = view.baseline().map(|baseline| baseline.id().to_owned());
     let verification = conclude(packet, findings, record, baseline, facts.confinement());
@@ -213,9 +210,12 @@ fn digested(record: Record) -> (Digest, Record) {
     (record.digest(), record)
 }
 
+fn all_refused(packet: &Packet, refusal: &Refusal) -> Vec<Finding> {
+    packet.criteria().iter().map(|criterion| sandbox::refused(criterion, refusal)).collect()
+}
+
 fn refuse_all(packet: &Packet, refusal: &Refusal) -> Verification {
-    let findings = packet.criteria().iter().map(|criterion| sandbox::refused(criterion, refusal)).collect();
-    conclude(packet, findings, digested(Record::default()), None, None)
+    conclude(packet, all_refused(packet, refusal), digested(Record::default()), None, None)
 }
 
 fn conclude(

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use super::{Prepared, Request};
-use crate::sandbox::{self, Facts, MOST_EVIDENCE, Sandbox, Task};
+use crate::sandbox::{self, Facts, MOST_EVIDENCE, Task};
 use crate::verdict::{Finding, Refusal, Status};
 
 /// Files in one part of a divided criterion. The number of parts must not depend on the machine.
@@ -23,7 +23,6 @@ const ALONE: Duration = Duration::from_millis(2);
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 pub(super) struct Schedule<'a> {
-    pub sandbox: &'a Sandbox,
     pub prepared: &'a Prepared,
     pub facts: &'a Arc<Facts>,
     pub request: &'a Request,
@@ -91,7 +90,7 @@ impl Schedule<'_> {
             let finding = match &self.prepared.programs[criterion.program] {
                 Ok(loaded) => {
                     let left = self.facts.guest_time.saturating_sub(spend(task.criterion, Duration::ZERO));
-                    let (finding, used) = self.sandbox.decide(loaded, self.facts, task, left);
+                    let (finding, used) = self.prepared.sandbox.decide(loaded, self.facts, task, left);
                     spend(task.criterion, used);
                     finding
                 }

@@ -1,8 +1,10 @@
 //! The names that one list of globs chooses, worked out once for all who ask.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
+use super::linked::{self, IgnoredLink};
 use super::record::Mark;
 use super::{Found, Selection, View};
 use crate::verdict::Refusal;
@@ -16,8 +18,8 @@ pub(crate) struct Choice {
     nodes: Vec<u32>,
     /// Chosen paths that lead through a link to a folder, or are ignored and named outright. In order.
     others: Vec<String>,
-    /// Links to ignored folders, beneath which it could have chosen something.
-    withheld: Vec<String>,
+    into_ignored: Vec<IgnoredLink>,
+    complete: OnceLock<Result<(), Refusal>>,
     members: OnceLock<Result<Vec<Member>, Refusal>>,
 }
 
@@ -56,11 +58,11 @@ impl Choice {
             view.tree.node(path).is_none() && !matches!(view.resolve("", path, false), Ok(Found::Folder(_)) | Err(_))
         };
         let mut others: Vec<String> = selection.literals().filter(is_other).map(str::to_owned).collect();
-        let mut withheld = Vec::new();
-        others.extend(through_links(view, &selection, &nodes, &mut withheld)?);
+        let linked::Linked { names, into_ignored } = linked::follow(view, &selection, &nodes)?;
+        others.extend(names);
         others.sort_unstable();
         others.dedup();
-        Ok(Self { selection, nodes, others, withheld, members: OnceLock::new() })
+        Ok(Self { selection, nodes, others, into_ignored, complete: OnceLock::new(), members: OnceLock::new() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -106,15 +108,11 @@ impl Choice {
         is_read && (self.nodes.binary_search(&(file as u32)).is_ok() || self.files().any(|linked| linked == file))
     }
 
-    /// Refuses if a link leads to an ignored folder whose files it might choose.
-    fn check_complete(&self, view: &View) -> Result<(), Refusal> {
-        let Some(link) = self.withheld.first() else { return Ok(()) };
-        let fix = |refusal: Refusal| format!("Leave it out with `!{link}`. {}", refusal.suggestion.unwrap_or_default());
-        view.readable(link).map(drop).map_err(|refusal| {
-            Refusal::new(refusal.kind, format!("{link} is a link to a folder that git ignores"))
-                .suggest(fix(refusal))
-                .at(link)
-        })
+    /// Refuses if the globs choose a file that a link to an ignored folder keeps out of the names.
+    pub(super) fn check_complete(&self, view: &View) -> Result<(), Refusal> {
+        let listed = AtomicUsize::new(0);
+        let check = || self.into_ignored.iter().try_for_each(|link| link.check(view, &self.selection, &listed));
+        self.complete.get_or_init(check).clone()
     }
 
     /// The names that lead through a link to a shipped file that is not itself chosen: each with
@@ -161,54 +159,4 @@ impl Choice {
         };
         self.members.get_or_init(gather).as_deref().map_err(Clone::clone)
     }
-}
-
-/// The chosen names that lead through a link to a folder, to a file that is not chosen already.
-/// Otherwise moving a folder away and leaving a link would take its files out of every check.
-fn through_links(
-    view: &View,
-    selection: &Selection,
-    chosen: &[u32],
-    withheld: &mut Vec<String>,
-) -> Result<Vec<String>, Refusal> {
-    let reaches = |link: &str| {
-        let folder = format!("{link}/");
-        selection.prefixes().iter().any(|prefix| prefix.starts_with(&folder) || folder.starts_with(prefix))
-    };
-    let links = view.tree.links.iter().map(|&link| (link, view.path_of(link))).filter(|(_, path)| reaches(path));
-    let mut pending: VecDeque<(usize, String)> = links.map(|(link, path)| (link, path.to_owned())).collect();
-    let (mut followed, mut reached, mut names) = (HashSet::new(), HashSet::new(), Vec::new());
-    while let Some((link, name)) = pending.pop_front() {
-        let folder = match view.resolve("", &name, true) {
-            Ok(Found::Folder(folder)) => folder,
-            // What it holds is withheld, so a check that reads is blocked instead of passing it over.
-            Ok(Found::Ignored { is_folder: true, .. }) if !selection.excludes(&name) => {
-                withheld.push(name);
-                continue;
-            }
-            _ => continue,
-        };
-        view.notes.spend(view.tree.nodes_beneath(&folder).len() + name.len())?;
-        // A link is followed under its own name, and under at most one other, so that circles end.
-        if name != view.path_of(link) && !followed.insert(link) {
-            continue;
-        }
-        for node in view.tree.nodes_beneath(&folder) {
-            let is_link = view.link_target(node).is_some();
-            let is_known = chosen.binary_search(&(node as u32)).is_ok() || reached.contains(&node);
-            if is_known && !is_link {
-                continue;
-            }
-            let inner = format!("{name}/{}", &view.path_of(node)[folder.len()..]);
-            if !is_known && selection.matches(&inner) {
-                view.notes.mark(node, Mark::Named);
-                reached.insert(node);
-                names.push(inner.clone());
-            }
-            if is_link && reaches(&inner) {
-                pending.push_back((node, inner));
-            }
-        }
-    }
-    Ok(names)
 }

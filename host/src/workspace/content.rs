@@ -14,7 +14,7 @@ use crate::process::Stop;
 use crate::verdict::{Digest, Refusal, text};
 
 /// Small enough to be hashed while it is still in the processor's cache.
-const CHUNK: usize = 256 << 10;
+pub(super) const CHUNK: usize = 256 << 10;
 
 /// Work that is done within this time would only be slowed by starting threads for it.
 const ALONE: Duration = Duration::from_micros(600);
@@ -47,6 +47,14 @@ pub(crate) struct Reader {
     pub(super) cursor: Cursor,
     /// The content of the last file read.
     pub bytes: Vec<u8>,
+}
+
+/// How much of a file stays in the reader.
+pub(super) enum Keep<'a> {
+    Nothing,
+    All,
+    /// What this leaves. It is given the bytes so far, each time that more are about to be read.
+    Rest(&'a mut dyn FnMut(&mut Vec<u8>) -> Result<(), Refusal>),
 }
 
 pub(crate) fn out_of_time() -> Refusal {
@@ -109,7 +117,7 @@ impl View {
     }
 
     /// Measures each chosen file.
-    pub fn measure(&self, globs: &[String], unit: SizeUnit, stop: &Stop) -> Result<Vec<Measurement>, Refusal> {
+    pub(crate) fn measure(&self, globs: &[String], unit: SizeUnit, stop: &Stop) -> Result<Vec<Measurement>, Refusal> {
         let choice = self.choose(globs)?;
         let members = choice.members(self)?;
         let measured = for_each(members, |reader, &member| {
@@ -145,7 +153,7 @@ impl View {
     }
 
     /// A digest that changes when any name, content, link or executable bit in the view does.
-    pub fn content_digest(&self, stop: &Stop) -> Result<Digest, Refusal> {
+    pub(crate) fn content_digest(&self, stop: &Stop) -> Result<Digest, Refusal> {
         self.rest_on_everything(stop)?;
         self.remember();
         Ok(self.record_of(|_| true).digest())
@@ -154,7 +162,7 @@ impl View {
     /// The digest and size of a file, read only if its stamp does not vouch for remembered ones.
     pub(super) fn hash(&self, file: usize, reader: &mut Reader, stop: &Stop) -> Result<(Digest, u64), Refusal> {
         if !self.confirm(file, &mut reader.cursor) {
-            self.pass_over(file, reader, false, stop)?;
+            self.pass_over(file, reader, Keep::Nothing, stop)?;
         }
         let facts = self.ledger().facts(file);
         facts.as_ref().map(|facts| (Digest(facts.sha256), facts.stamp.size)).ok_or_else(|| moved(self.path_of(file)))
@@ -176,7 +184,7 @@ impl View {
 
     /// Reads a whole file into `reader.bytes`.
     pub(super) fn load(&self, file: usize, reader: &mut Reader, stop: &Stop) -> Result<Digest, Refusal> {
-        self.pass_over(file, reader, true, stop)
+        self.pass_over(file, reader, Keep::All, stop)
     }
 
     /// Hashes exactly the bytes that it reads, and refuses any that differ from an earlier read.
@@ -184,14 +192,14 @@ impl View {
         &self,
         file: usize,
         reader: &mut Reader,
-        keep: bool,
+        mut keep: Keep<'_>,
         stop: &Stop,
     ) -> Result<Digest, Refusal> {
         let path = self.path_of(file);
         let failed = |error: io::Error| unreadable(path, &error);
         let (folder, name) = reader.cursor.enter(&self.tree, path).map_err(failed)?;
         let (opened, stamp) = disk::open_file(folder, name).map_err(failed)?;
-        if keep && stamp.size > limits::FILE_BYTES {
+        if !matches!(keep, Keep::Nothing) && stamp.size > limits::FILE_BYTES {
             return Err(Refusal::broken(format!("{path} is larger than the limit of 1 GiB for a file that is read"))
                 .suggest("Leave it out with a `!` glob")
                 .at(path));
@@ -199,15 +207,19 @@ impl View {
         let settled = stamp.is_settled();
         let (mut hasher, mut left) = (Sha256::new(), stamp.size as usize);
         reader.bytes.clear();
-        make_room(&mut reader.bytes, if keep { left } else { left.min(CHUNK) });
+        make_room(&mut reader.bytes, if matches!(keep, Keep::All) { left } else { left.min(CHUNK) });
         loop {
             if stop.due() {
                 return Err(out_of_time());
             } else if left == 0 {
                 break;
-            } else if !keep {
-                reader.bytes.clear();
             }
+            match &mut keep {
+                Keep::Nothing => reader.bytes.clear(),
+                Keep::All => {}
+                Keep::Rest(take) => take(&mut reader.bytes)?,
+            }
+            reader.bytes.reserve(left.min(CHUNK));
             let start = reader.bytes.len();
             let space = &mut reader.bytes.spare_capacity_mut()[..left.min(CHUNK)];
             let read = match rustix::io::read(&opened, space) {

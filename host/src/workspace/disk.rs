@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -56,20 +57,31 @@ pub(super) fn stat(folder: &Dir, name: &str) -> io::Result<Metadata> {
     folder.symlink_metadata(OsStr::from_bytes(&raw(name)))
 }
 
-/// Opens what was listed as a regular file, without waiting if it has become a FIFO.
+/// Opens what was listed as a regular file.
 pub(super) fn open_file(folder: &Dir, name: &str) -> io::Result<(File, Stamp)> {
-    let mut options = OpenOptions::new();
-    options.read(true).follow(FollowSymlinks::No).nonblock(true);
-    let file = folder.open_with(OsStr::from_bytes(&raw(name)), &options)?;
+    open_stamped(folder, OsStr::from_bytes(&raw(name)).as_ref())
+}
+
+/// Opens a regular file without following a link or waiting on a FIFO. Anything else is not found.
+pub(crate) fn open_plain(folder: &Dir, path: &Path) -> io::Result<std::fs::File> {
+    open_stamped(folder, path).map(|(file, _)| file.into_std())
+}
+
+fn open_stamped(folder: &Dir, path: &Path) -> io::Result<(File, Stamp)> {
+    let file = folder.open_with(path, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
     let metadata = file.metadata()?;
     if metadata.is_file() { Ok((file, Stamp::of(&metadata))) } else { Err(io::ErrorKind::NotFound.into()) }
+}
+
+/// Opens a folder, named with its slash, that the walk may not have visited.
+pub(super) fn open_unlisted(root: &Dir, folder: &str) -> io::Result<Dir> {
+    folder.split_terminator('/').try_fold(root.try_clone()?, |parent, name| open_folder(&parent, name))
 }
 
 /// The metadata of a path that the walk did not visit.
 pub(super) fn stat_unlisted(root: &Dir, path: &str) -> io::Result<Metadata> {
     let (folder, name) = split(path);
-    let folder = folder.split_terminator('/').try_fold(root.try_clone()?, |parent, name| open_folder(&parent, name))?;
-    stat(&folder, name)
+    stat(&open_unlisted(root, folder)?, name)
 }
 
 /// Keeps the last folder open, since files are visited in path order.

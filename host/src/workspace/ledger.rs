@@ -189,7 +189,7 @@ impl View {
     }
 
     /// Stores what this run learned in the cache, if there is one.
-    pub fn remember(&self) {
+    pub(crate) fn remember(&self) {
         let Some(ledger) = self.ledger.get().filter(|ledger| ledger.changed.swap(false, Ordering::Relaxed)) else {
             return;
         };

@@ -76,7 +76,8 @@ impl IgnoredLink {
             let opened = disk::open_unlisted(&view.tree.root, &folder).map_err(|error| unreadable(&folder, &error))?;
             for (path, kind) in walk::list(&opened, &folder, listed)?.0 {
                 let name = format!("{}/{}", self.name, path[self.folder.len()..].trim_end_matches('/'));
-                let leads_on = || kind.is_symlink() && view.tree.root.is_dir(unspell(&path)) && reaches(selection, &name);
+                let leads_on =
+                    || kind.is_symlink() && view.tree.root.is_dir(unspell(&path)) && reaches(selection, &name);
                 if kind.is_dir() {
                     pending.extend(reaches(selection, &name).then_some(path));
                 } else if view.tree.node(&path).is_none() && (selection.matches(&name) || leads_on()) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::content::{Reader, for_each};
+use super::content::{Keep, Reader, for_each};
 use super::disk::{Stamp, moved};
 use super::ledger::Seen;
 use super::walk::Folder;
@@ -54,7 +54,7 @@ impl View {
             return Err(moved(path));
         }
         if now != was || !settled {
-            self.pass_over(file, reader, false, stop)?;
+            self.pass_over(file, reader, Keep::Nothing, stop)?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::content::for_each;
 use super::walk::Earlier;
-use super::{Cache, Found, View, ViewOptions, limits};
+use super::{Found, View, ViewOptions, limits};
 use crate::process::Stop;
 use crate::verdict::{Digest, Refusal};
 
@@ -123,9 +123,9 @@ impl Record {
         hasher.into()
     }
 
-    /// How the workspace at `root` now differs from this record. With no cache, every file is hashed afresh.
-    pub fn drift(&self, root: &Path, cache: Option<Cache>) -> Result<Vec<Drift>, Refusal> {
-        let view = self.reopen(root, ViewOptions { cache, ..ViewOptions::default() })?;
+    /// How the workspace at `root` now differs from this record. Every file is hashed afresh.
+    pub fn drift(&self, root: &Path) -> Result<Vec<Drift>, Refusal> {
+        let view = self.reopen(root, ViewOptions::default())?;
         let mut drift = self.drift_in_names(&view)?;
         let changed = for_each(&self.files, |reader, was| {
             let file =
@@ -266,6 +266,7 @@ impl Notes {
 
 impl View {
     /// Everything that this view has been asked so far.
+    #[doc(hidden)]
     pub fn record(&self) -> Record {
         let mut record = self.record_of(|mark| mark > 0);
         let asked = self.notes.asked();

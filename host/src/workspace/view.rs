@@ -58,7 +58,7 @@ pub struct Entry {
 
 /// The files that git would ship, as they were named when it was opened.
 ///
-/// It can only read, and it records all that it is asked for: see [`View::record`].
+/// It can only read, and the verdict rests on all that it is asked for.
 pub struct View {
     pub(super) root: PathBuf,
     pub(super) options: ViewOptions,
@@ -80,6 +80,7 @@ impl From<InvalidGlob> for Refusal {
 
 impl View {
     /// Lists the workspace at `root`.
+    #[doc(hidden)]
     pub fn open(root: &Path, options: ViewOptions) -> Result<Self, Refusal> {
         let baseline = options.baseline.clone();
         let earlier = Earlier {
@@ -128,11 +129,12 @@ impl View {
     }
 
     /// What changes are measured from, if anything.
-    pub fn baseline(&self) -> Option<&Baseline> {
+    pub(crate) fn baseline(&self) -> Option<&Baseline> {
         self.options.baseline.as_deref()
     }
 
     /// The names that the globs choose, in order.
+    #[doc(hidden)]
     pub fn list(&self, globs: &[String]) -> Result<Vec<Entry>, Refusal> {
         let choice = self.choose(globs)?;
         let entry = |path: &str, node: Option<usize>| match node.filter(|&node| self.link_target(node).is_none()) {
@@ -142,7 +144,20 @@ impl View {
         Ok(choice.names(self).filter_map(|(path, node)| entry(path, node)).collect())
     }
 
+    /// The paths to read for what the globs choose, in order. It refuses where a folder that they
+    /// choose from is withheld, so that no caller passes by skipping it.
+    pub fn files(&self, globs: &[String]) -> Result<Vec<String>, Refusal> {
+        self.choose(globs)?.check_complete(self)?;
+        let to_read = |entry: Entry| match (entry.kind, entry.withheld) {
+            (EntryKind::Directory, true) => self.readable(&entry.path).err().map(Err),
+            (EntryKind::Directory, false) => None,
+            _ => Some(Ok(entry.path)),
+        };
+        self.list(globs)?.into_iter().filter_map(to_read).collect()
+    }
+
     /// What a path stands for, if anything. Ignored names are found too.
+    #[doc(hidden)]
     pub fn probe(&self, path: &str) -> Option<Entry> {
         let found = self.resolve("", path, false).ok()?;
         Some(self.entry(path, if matches!(found, Found::Link(_)) { self.resolve("", path, true) } else { Ok(found) }))
@@ -212,13 +227,13 @@ impl View {
     }
 
     /// The topmost ignored files and folders, such as build output, as paths from the root.
-    pub fn ignored(&self) -> Vec<PathBuf> {
+    pub(crate) fn ignored(&self) -> Vec<PathBuf> {
         self.tree.ignored.iter().map(|path| unspell(path.trim_end_matches('/'))).collect()
     }
 
     /// What a command must not see: private paths, and secret-looking files that git would not
     /// ship and no grant covers. Dependency folders are not searched: their keys are test data.
-    pub fn masked(&self) -> Vec<PathBuf> {
+    pub(crate) fn masked(&self) -> Vec<PathBuf> {
         let mut masked = self.private.clone();
         masked.extend(self.tree.nodes.iter().filter(|node| node.secret).map(|node| node.path.to_string()));
         for path in

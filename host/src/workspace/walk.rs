@@ -260,7 +260,7 @@ impl Walk<'_> {
 }
 
 /// The paths in a folder, in order, those of folders with their slashes; and whether it has a `.git`.
-fn list(dir: &Dir, path: &str, count: &AtomicUsize) -> Result<(Vec<(String, FileType)>, bool), Refusal> {
+pub(super) fn list(dir: &Dir, path: &str, count: &AtomicUsize) -> Result<(Vec<(String, FileType)>, bool), Refusal> {
     let (mut entries, mut has_git) = (Vec::new(), false);
     let failed = |error: io::Error| unreadable(path, &error);
     for entry in dir.entries().map_err(failed)? {

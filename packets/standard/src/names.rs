@@ -40,10 +40,12 @@ impl Check for Absent {
             let (not, name) = glob.split_at(usize::from(glob.starts_with('!')));
             (!name.contains('/') && name.contains(['*', '?'])).then(|| format!("{not}**/{name}/**"))
         };
-        let found = workspace.list(Globs(
-            scope.files.iter().flat_map(|glob| [glob.clone()].into_iter().chain(beneath(glob))).collect(),
-        ))?;
+        let globs =
+            Globs(scope.files.iter().flat_map(|glob| [glob.clone()].into_iter().chain(beneath(glob))).collect());
+        let found = workspace.list(&globs)?;
         if found.is_empty() {
+            // This blocks the check if a link to an ignored folder hides a match.
+            workspace.files_or_none(globs)?;
             return Ok(Finding::met(format!("no file matches {}", scope.files)).with([scope.examined(0)]));
         }
         Ok(Finding::unmet(format!("found {} matching {}", counted(found.len(), "file"), scope.files))

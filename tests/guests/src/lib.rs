@@ -42,6 +42,8 @@ enum Act {
     Panic,
     Exit,
     Randomness,
+    Patterns,
+    HugeCall,
     HugeRead,
     Search {
         pattern: String,
@@ -112,6 +114,11 @@ impl Check for Act {
             Self::Panic => panic!("on purpose"),
             Self::Exit => std::process::exit(0),
             Self::Randomness => vec![wasip2::random::random::get_random_bytes(u64::MAX).len().to_string()],
+            Self::Patterns => {
+                let search = |number| workspace.search(&Query::new("seen.txt", format!("x{number}"))).map(drop);
+                (0..5000).try_for_each(search).map(|()| vec!["searched".to_owned()])?
+            }
+            Self::HugeCall => vec![workspace.probe(&["x".repeat(65 << 20)]).len().to_string()],
             Self::HugeRead => writes::huge_reads(),
             Self::Search { pattern } => vec![workspace.search(&Query::new("*.txt", pattern))?.count.to_string()],
             Self::Blind => vec!["trust me".to_owned()],

@@ -16,7 +16,7 @@ use super::Failure;
 use super::options::Style;
 use crate::goal::{Actor, Extension, Filter, GoalError, Goals, State, Status};
 use crate::process::Home;
-use crate::verdict::text::inert;
+use crate::verdict::text::inert_lines;
 use crate::verdict::{Digest, Outcome};
 use flags::{BoundFlags, TermFlags};
 use run::{Drive, Resume, Run, SessionFlags, Start};
@@ -45,7 +45,7 @@ enum Command {
     Run(Run),
     /// Set a goal for an open agent session
     Start(Start),
-    /// Seal the epoch: the verifier runs when the pinned session settles
+    /// Mark the epoch as done: the verifier runs when the pinned session settles
     Checkpoint {
         #[command(flatten)]
         target: Target,
@@ -154,7 +154,8 @@ impl Goal {
         let goals = &context.goals;
         let act = |target: &Target, session: Option<&str>, act: &dyn Fn(&str, Actor) -> Result<Status, GoalError>| {
             let (id, actor) = context.identify(target, session)?;
-            context.show(act(&id, actor))
+            context.style.print(&act(&id, actor).map_err(failure)?, show::summary)?;
+            Ok(ExitCode::SUCCESS)
         };
         match self.command {
             Command::Run(run) => run.run(&context),
@@ -235,7 +236,7 @@ impl Context {
             None => self.style.print(&self.goals.log(&id).map_err(failure)?, |entries| show::log(entries))?,
             Some(epoch) => {
                 let output = self.goals.output(&id, epoch).map_err(failure)?;
-                self.style.print(&output, |output| output.lines().map(|line| inert(line) + "\n").collect())?;
+                self.style.print(&output, |output| inert_lines(output))?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -9,7 +9,7 @@ use super::show::brief;
 use crate::drive::Progress;
 use crate::goal::{Goal, State};
 use crate::verdict::Status;
-use crate::verdict::text::counted;
+use crate::verdict::text::{counted, without_commands};
 
 /// Where no line can be redrawn, as in a CI log, only so much of each epoch's output is shown.
 const MOST_LOGGED_LINES: usize = 100;
@@ -62,7 +62,7 @@ impl Display {
             State::Active | State::Armed => format!("epoch {epoch}/{most}: working"),
             State::Verifying if epoch == 0 => "verifying before any work".to_owned(),
             State::Verifying => format!("epoch {epoch}/{most}: verifying"),
-            State::AwaitingCompletion => "reconciling the pass".to_owned(),
+            State::AwaitingCompletion => "hashing again what the pass rests on".to_owned(),
             _ => String::new(),
         };
         if self.spinner.is_hidden() && !doing.is_empty() {
@@ -92,7 +92,7 @@ impl Display {
 
     fn say(&self, line: &str) {
         // Progress that nobody reads is no reason to stop the work.
-        let _ = self.spinner.suspend(|| writeln!(std::io::stderr(), "{line}"));
+        let _ = self.spinner.suspend(|| writeln!(std::io::stderr(), "{}", without_commands(line)));
     }
 }
 

@@ -31,10 +31,10 @@ impl Report {
             std::io::stdin().take(1 << 20).read_to_end(&mut input)?;
         }
         let answers = self.answers.unwrap_or_else(|| decode(&input).into_owned());
-        let receipt = herdr::report(&self.invite, self.target.goal.as_deref(), &answers).map_err(failure)?;
-        style.print(&receipt, |receipt| {
-            let taken = if receipt.repeated { "was already taken" } else { "is taken" };
-            format!("The report for epoch {} of goal {} {taken}.", receipt.epoch, inert(&receipt.goal))
+        let answer = herdr::report(&self.invite, self.target.goal.as_deref(), &answers).map_err(failure)?;
+        style.print(&answer, |answer| {
+            let taken = if answer.repeated { "was already taken" } else { "is taken" };
+            format!("The report for epoch {} of goal {} {taken}.", answer.epoch, inert(&answer.goal))
         })?;
         Ok(ExitCode::SUCCESS)
     }

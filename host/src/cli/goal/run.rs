@@ -110,6 +110,7 @@ impl Start {
         } else {
             self.session.pin()?
         };
+        goals.refuse_restart(&pin).map_err(failure)?;
         if pin.terminal.is_none()
             && !Installation::locate(pin.agent).is_ok_and(|installation| installation.is_present())
         {

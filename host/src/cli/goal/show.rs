@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::goal::{Entry, Status};
+use crate::goal::{Delivery, DeliveryState, Entry, Status};
 use crate::verdict::text::{counted, head, inert};
 
 /// A time to the second, in its two largest units.
@@ -18,6 +18,17 @@ pub fn brief(text: &str, bytes: usize) -> String {
 }
 
 pub fn status(status: &Status, colour: bool) -> String {
+    let verdict =
+        status.verdict.iter().map(|verdict| format!("\n{}\n", crate::report::human(verdict, colour).trim_end()));
+    framed(status, |_| true, &verdict.collect::<String>())
+}
+
+/// What a control can have changed.
+pub fn summary(status: &Status) -> String {
+    framed(status, |row| matches!(row, "stopped" | "worker" | "packet" | "left" | "running"), "")
+}
+
+fn framed(status: &Status, shows_row: impl Fn(&str) -> bool, verdict: &str) -> String {
     let (spent, left, bounds) = (&status.spent, &status.remaining, &status.bounds);
     let amounts = |tokens: Option<u64>, cost: Option<f64>| {
         let tokens = tokens.map(|tokens| format!(", {}", counted(tokens, "token")));
@@ -41,7 +52,7 @@ pub fn status(status: &Status, colour: bool) -> String {
             status.stop_reason.zip(status.stop_detail.as_ref()).map(|(reason, detail)| format!("{reason}: {detail}")),
         ),
         ("packet", Some(status.packet.to_string())),
-        ("delivery", status.delivery.map(|delivery| format!("{}: {}", delivery.message, delivery.state))),
+        ("delivery", status.delivery.map(delivery)),
         (
             "spent",
             Some(format!(
@@ -56,13 +67,21 @@ pub fn status(status: &Status, colour: bool) -> String {
         ("running", Some(if running.is_empty() { "nothing".into() } else { running.join(", ") })),
         ("result", status.final_result.as_ref().map(|result| brief(&result.text, 300)).filter(|text| !text.is_empty())),
         ("receipt", status.receipt.as_ref().map(|path| path.display().to_string())),
+        ("its key", status.receipt_key.as_ref().map(|path| path.display().to_string())),
     ];
     let mut text = format!("{}  goal {}\n", inert(&status.chip), status.goal);
-    text.extend(rows.iter().filter_map(|(name, value)| Some(format!("  {name:<10} {}\n", inert(value.as_ref()?)))));
-    if let Some(verdict) = &status.verdict {
-        text += &format!("\n{}\n", crate::report::human(verdict, colour).trim_end());
-    }
-    text + &format!("\nNext: {}\n", inert(&status.next_action))
+    let shown = rows.iter().filter(|(name, _)| shows_row(name));
+    text.extend(shown.filter_map(|(name, value)| Some(format!("  {name:<10} {}\n", inert(value.as_ref()?)))));
+    text + verdict + &format!("\nNext: {}\n", inert(&status.next_action))
+}
+
+fn delivery(delivery: Delivery) -> String {
+    let state = match delivery.state {
+        DeliveryState::Intent => "is on its way",
+        DeliveryState::Confirmed => "arrived",
+        DeliveryState::Unconfirmed => "may or may not have arrived",
+    };
+    format!("the {} {state}", delivery.message)
 }
 
 pub fn list(goals: &[Status]) -> String {

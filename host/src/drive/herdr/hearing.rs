@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Trouble;
+use super::link::Link;
 use super::luna::open_pin;
 use super::mailbox::{self, Invite, Letter, Mailbox};
-use super::post::Post;
 use crate::evidence::{Case, Judge, Paper, Ruling, Scene};
 use crate::goal::{Actor, DeliveryState, Event, Goal, GoalError, Goals, Message, State, StopReason, files};
 use crate::verdict::{Digest, Refusal};
-use crate::workspace::{EntryKind, View};
+use crate::workspace::View;
 
 const INVITE: &str = "invite";
 const QUESTIONS: &str = "questions.md";
@@ -45,11 +45,11 @@ type Subject = (String, Vec<String>);
 type Rulings = Result<BTreeMap<Subject, Ruling>, Refusal>;
 
 /// The judge of one verification.
-pub(super) struct LunaJudge(Mutex<(Post, Option<Rulings>)>);
+pub(super) struct LunaJudge(Mutex<(Link, Option<Rulings>)>);
 
 impl LunaJudge {
     pub fn new(goals: &Goals, id: &str) -> Self {
-        Self(Mutex::new((Post::new(goals, id), None)))
+        Self(Mutex::new((Link::new(goals, id), None)))
     }
 }
 
@@ -59,8 +59,8 @@ impl Judge for LunaJudge {
     }
 
     fn rule(&self, case: Case<'_>, scene: Scene<'_>) -> Result<Ruling, Refusal> {
-        let (post, rulings) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let rulings = rulings.get_or_insert_with(|| hear(post, case, scene)).as_ref().map_err(Refusal::clone)?;
+        let (link, rulings) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let rulings = rulings.get_or_insert_with(|| hear(link, case, scene)).as_ref().map_err(Refusal::clone)?;
         let ruling = rulings.get(&(case.question.to_owned(), case.files.to_vec())).filter(|_| case.notes.is_empty());
         ruling
             .cloned()
@@ -86,13 +86,12 @@ pub(super) fn withdraw_invites(goals: &Goals, id: &str) {
 }
 
 /// Each distinct question of the packet, with the id of the first criterion that asks it.
-fn subjects(post: &Post, goal: &Goal, view: &View) -> Result<BTreeMap<Subject, String>, Refusal> {
-    let (packet, mut subjects) = (post.goals.packet(goal).map_err(broken)?, BTreeMap::new());
+fn subjects(link: &Link, goal: &Goal, view: &View) -> Result<BTreeMap<Subject, String>, Refusal> {
+    let (packet, mut subjects) = (link.goals.packet(goal).map_err(broken)?, BTreeMap::new());
     for criterion in packet.criteria().iter().filter(|criterion| criterion.check == "judge") {
         let globs = Vec::<String>::deserialize(&criterion.config["files"]).unwrap_or_default();
-        let entries = if globs.is_empty() { Vec::new() } else { view.list(&globs)? };
-        let files = entries.into_iter().filter(|entry| entry.kind != EntryKind::Directory || entry.withheld);
-        let subject = (criterion.question.clone().unwrap_or_default(), files.map(|entry| entry.path).collect());
+        let files = if globs.is_empty() { Vec::new() } else { view.files(&globs)? };
+        let subject = (criterion.question.clone().unwrap_or_default(), files);
         subjects.entry(subject).or_insert_with(|| criterion.id.clone());
     }
     Ok(subjects)
@@ -102,9 +101,9 @@ fn broken(error: GoalError) -> Refusal {
     Refusal::broken(error.to_string())
 }
 
-fn hear(post: &mut Post, case: Case<'_>, scene: Scene<'_>) -> Rulings {
-    let goal = post.goals.current(&post.id).map_err(broken)?;
-    let subjects = subjects(post, &goal, scene.view)?;
+fn hear(link: &mut Link, case: Case<'_>, scene: Scene<'_>) -> Rulings {
+    let goal = link.goals.current(&link.id).map_err(broken)?;
+    let subjects = subjects(link, &goal, scene.view)?;
     let unasked = |reason: &str| {
         let ruling = Ruling { met: false, reason: reason.to_owned(), suggestion: None, citations: Vec::new() };
         Ok(subjects.keys().map(|subject| (subject.clone(), ruling.clone())).collect())
@@ -129,8 +128,8 @@ fn hear(post: &mut Post, case: Case<'_>, scene: Scene<'_>) -> Rulings {
             (subject, Paper::new(Case { question: &subject.0, files: &subject.1, notes: &[], ..case }, scene)?),
         ))
     });
-    let folder = hearings(&post.goals, &post.id).join(epoch.to_string());
-    let mut sitting = Sitting { post, papers: papers.collect::<Result<_, Refusal>>()?, scene, folder };
+    let folder = hearings(&link.goals, &link.id).join(epoch.to_string());
+    let mut sitting = Sitting { link, papers: papers.collect::<Result<_, Refusal>>()?, scene, folder };
     let hearing = earlier.unwrap_or(Hearing { epoch, packet, content, invite: Digest::of(""), answers: None });
     match sitting.await_report(&goal, hearing) {
         Ok(answers) => sitting.read(&answers).unwrap_or_else(|fault| Err(Refusal::broken(fault))),
@@ -138,7 +137,7 @@ fn hear(post: &mut Post, case: Case<'_>, scene: Scene<'_>) -> Rulings {
         Err(Trouble::Halt(halt)) => {
             let refusal = Refusal::broken(&halt.detail);
             // A verification that was told to stop records its own cause.
-            sitting.post.record((!scene.stop.due()).then_some(Event::Stalled(halt))).map_err(broken)?;
+            sitting.link.record((!scene.stop.due()).then_some(Event::Stalled(halt))).map_err(broken)?;
             Err(refusal)
         }
     }
@@ -154,7 +153,7 @@ struct Report {
 }
 
 struct Sitting<'a> {
-    post: &'a mut Post,
+    link: &'a mut Link,
     papers: BTreeMap<&'a str, (&'a Subject, Paper<'a>)>,
     scene: Scene<'a>,
     folder: PathBuf,
@@ -165,26 +164,26 @@ impl Sitting<'_> {
     fn await_report(&mut self, goal: &Goal, mut hearing: Hearing) -> Result<String, Trouble> {
         if let Some(answers) = hearing.answers {
             Mailbox::announce(&self.folder, answers)?;
-            return Ok(String::from_utf8_lossy(&self.post.goals.blob(&goal.id, answers)?).into_owned());
+            return Ok(String::from_utf8_lossy(&self.link.goals.blob(&goal.id, answers)?).into_owned());
         }
         let pin = open_pin(goal).ok_or_else(|| StopReason::IdentityLost.because("the goal has no Luna pane"))?;
         if goal.delivery(Message::Question).is_none() {
-            withdraw_invites(&self.post.goals, &goal.id);
+            withdraw_invites(&self.link.goals, &goal.id);
             files::replace(&self.folder.join(QUESTIONS), self.questions(goal).as_bytes())?;
         }
         let (mut mailbox, began) = (Mailbox::open(&self.folder)?, std::time::Instant::now());
         loop {
-            let goal = self.post.goals.current(&goal.id)?;
+            let goal = self.link.goals.current(&goal.id)?;
             if self.scene.stop.due() || goal.state != State::Verifying || began.elapsed() >= self.scene.timeout {
                 return Err(StopReason::Failed
                     .because("Luna did not report in time: --timeout gives it longer")
                     .into());
             }
-            let Some((_, Some(luna))) = self.post.look(&goal)? else {
-                self.post.rest();
+            let Some((_, Some(luna))) = self.link.look(&goal)? else {
+                self.link.rest();
                 continue;
             };
-            let calm = self.post.is_calm(&luna);
+            let calm = self.link.is_calm(&luna);
             for letter in mailbox.collect() {
                 match self.admit(&letter, &hearing, &pin.session) {
                     Ok(()) => return self.take(hearing, letter.answers),
@@ -200,7 +199,7 @@ impl Sitting<'_> {
                         state: DeliveryState::Intent,
                     };
                     let text = self.summons(&goal);
-                    self.post.deliver(
+                    self.link.deliver(
                         (pin, &luna),
                         Message::Question,
                         vec![hearing.noted(), intent],
@@ -216,7 +215,7 @@ impl Sitting<'_> {
                 Some(_) if calm => {
                     return Err(StopReason::Failed.because("Luna ended its turn without a report").into());
                 }
-                _ => self.post.rest(),
+                _ => self.link.rest(),
             }
         }
     }
@@ -248,7 +247,7 @@ impl Sitting<'_> {
     fn take(&self, hearing: Hearing, answers: String) -> Result<String, Trouble> {
         let digest = Digest::of(&answers);
         let noted = Hearing { answers: Some(digest), ..hearing }.noted();
-        self.post.goals.update(&self.post.id, Actor::Driver, &[answers.as_bytes()], |_| Ok(vec![noted]))?;
+        self.link.goals.update(&self.link.id, Actor::Driver, &[answers.as_bytes()], |_| Ok(vec![noted]))?;
         Mailbox::announce(&self.folder, digest)?;
         Ok(answers)
     }
@@ -285,7 +284,7 @@ impl Sitting<'_> {
 
     fn summons(&self, goal: &Goal) -> String {
         let [binary, questions, invite] =
-            [&self.post.goals.binary, &self.folder.join(QUESTIONS), &self.folder.join(INVITE)].map(|path| quoted(path));
+            [&self.link.goals.binary, &self.folder.join(QUESTIONS), &self.folder.join(INVITE)].map(|path| quoted(path));
         format!(
             "Goal {}, epoch {}, packet {}. Read all of {questions} and answer exactly those questions. \
              Do not plan, edit, use git, delegate or judge anything else. Then report, with the JSON object \

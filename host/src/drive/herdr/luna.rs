@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Trouble;
 use super::client::{Fault, Herdr, Pane};
-use super::post::{Post, main_pin};
+use super::link::{Link, main_pin};
 use crate::agents::AgentKind;
 use crate::evidence::LUNA;
 use crate::goal::{Event, Goal, GoalError, Pin, Resource, StopReason};
@@ -47,7 +47,7 @@ fn arguments(folder: &Path) -> Vec<String> {
         .collect()
 }
 
-impl Post {
+impl Link {
     /// Opens the pane beside the worker's, starts Codex in it, and pins the session once that is idle.
     pub fn launch_luna(&mut self, goal: &Goal, main: &Pane, interrupt: &Stop) -> Result<(), Trouble> {
         // A watcher may have died between opening a pane and pinning it.

@@ -47,7 +47,7 @@ pub(super) struct Letter {
 
 /// What became of a report that was not refused.
 #[derive(Debug, Serialize)]
-pub struct Receipt {
+pub struct Acknowledgement {
     /// The goal's id.
     pub goal: String,
     /// The epoch that it answers for.
@@ -68,10 +68,12 @@ impl Mailbox {
         let path = folder.join(FIFO);
         let open = || {
             let name = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
-            // SAFETY: `name` ends in NUL and outlives the call. If it fails, so does the opening below.
+            // SAFETY: `name` ends in NUL and outlives the call. If it fails, what is there is checked below.
             unsafe { libc::mkfifo(name.as_ptr(), 0o600) };
             // Holding the writing end too, it never reads an end of file.
-            File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(&path)
+            let fifo = File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(&path)?;
+            let is_fifo = std::os::unix::fs::FileTypeExt::is_fifo(&fifo.metadata()?.file_type());
+            if is_fifo { Ok(fifo) } else { Err(std::io::Error::other("it is not a FIFO")) }
         };
         Ok(Self { folder: folder.to_owned(), fifo: open().map_err(GoalError::at(&path))?, unread: Vec::new() })
     }
@@ -136,7 +138,7 @@ fn post(folder: &Path, letter: &Letter) -> io::Result<bool> {
 /// Hands the verifier's answers to the watcher, and returns once they are in the journal or refused.
 ///
 /// `goal` is the id, or its start, that the caller expects the invite to be for.
-pub fn report(invite_path: &Path, goal: Option<&str>, answers: &str) -> Result<Receipt, GoalError> {
+pub fn report(invite_path: &Path, goal: Option<&str>, answers: &str) -> Result<Acknowledgement, GoalError> {
     let refused = |why: &str| GoalError::Invalid(format!("the report is refused: {why}"));
     let (invite, answers) = (read_invite(invite_path).map_err(|why| refused(&why))?, answers.trim());
     if goal.is_some_and(|goal| !invite.goal.starts_with(goal)) {
@@ -156,7 +158,7 @@ pub fn report(invite_path: &Path, goal: Option<&str>, answers: &str) -> Result<R
         }
         match fs::read_to_string(invite.folder.join(TAKEN)) {
             Ok(taken) if taken == Digest::of(answers).to_string() => {
-                return Ok(Receipt { goal: invite.goal, epoch: invite.epoch, repeated: !posted });
+                return Ok(Acknowledgement { goal: invite.goal, epoch: invite.epoch, repeated: !posted });
             }
             Ok(_) => return Err(refused("it conflicts with the one that was taken for this epoch, which stands")),
             Err(_) if open => {}

@@ -4,20 +4,21 @@
 
 mod client;
 mod hearing;
+mod link;
 mod luna;
 mod mailbox;
-mod post;
 mod preflight;
 mod watcher;
 
 use std::time::Duration;
 
-pub use mailbox::{Receipt, report};
+pub use mailbox::report;
+pub(super) use preflight::check_luna;
 pub(crate) use preflight::run_herdr;
 pub use preflight::{CAPABILITIES, is_inside};
 
 use self::client::Herdr;
-use self::post::Post;
+use self::link::Link;
 use super::supervise::TICK;
 use crate::goal::{Claim, Filter, Goal, GoalError, Goals, Halt, Pin, State, Status};
 
@@ -64,7 +65,7 @@ impl Goals {
     pub fn revive_watchers(&self) -> Result<Vec<String>, GoalError> {
         let mut revived = Vec::new();
         for status in self.list(&Filter { states: State::RUNNING.into(), ..Filter::default() })?.goals {
-            if self.tend(&status.goal)? {
+            if self.ensure_watcher(&status.goal)? {
                 revived.push(status.goal);
             }
         }
@@ -73,7 +74,7 @@ impl Goals {
 
     /// Does what a watched goal's missing watcher would: goes on with it, or closes what was opened
     /// for it. It says whether a watcher was started.
-    pub(super) fn tend(&self, id: &str) -> Result<bool, GoalError> {
+    pub(super) fn ensure_watcher(&self, id: &str) -> Result<bool, GoalError> {
         if !self.current(id)?.spec.worker.is_under_herdr() {
             return Ok(false);
         }
@@ -84,7 +85,7 @@ impl Goals {
         if self.current(id)?.state.is_running() {
             return self.detach(claim).map(|()| true);
         }
-        Post::new(self, id).leave().map(|()| false)
+        Link::new(self, id).leave().map(|()| false)
     }
 
     /// The pin to rebind a goal to. A watched goal stays watched, in the one terminal that has that session.

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::client::{Fault, Herdr, Pane, pinned};
 use super::wants_luna;
 use crate::agents::AgentKind;
-use crate::drive::Proposal;
-use crate::goal::{GoalError, Goals, Pin};
+use crate::goal::{GoalError, Goals, Pin, Worker};
+use crate::packet::Packet;
 use crate::process::{Exit, Job, find_program};
 use crate::verdict::text::{decode, head};
 
@@ -61,25 +61,22 @@ impl Goals {
     }
 }
 
-impl Proposal {
-    /// Refuses a goal whose questions a Luna pane could not be given exactly.
-    pub(in crate::drive) fn check_luna(&self) -> Result<(), GoalError> {
-        if !wants_luna(self.spec.terms.judge.as_deref()) {
-            return Ok(());
-        }
-        if !self.spec.worker.is_watched() {
-            return Err(GoalError::invalid(
-                "--judge luna needs `goal start` in a Herdr pane: elsewhere, --judge codex is the same model",
-            ));
-        }
-        match self.packet.criteria().iter().find(|criterion| criterion.question.is_some() && criterion.check != "judge")
-        {
-            Some(open) => Err(GoalError::Invalid(format!(
-                "`{}` gathers its own evidence, so Luna cannot be given it with the other questions: use another judge",
-                open.id
-            ))),
-            None => Ok(()),
-        }
+/// Refuses a goal whose questions a Luna pane could not be given exactly.
+pub(in crate::drive) fn check_luna(judge: Option<&str>, worker: &Worker, packet: &Packet) -> Result<(), GoalError> {
+    if !wants_luna(judge) {
+        return Ok(());
+    }
+    if !worker.is_watched() {
+        return Err(GoalError::invalid(
+            "--judge luna needs `goal start` in a Herdr pane: elsewhere, --judge codex is the same model",
+        ));
+    }
+    match packet.criteria().iter().find(|criterion| criterion.question.is_some() && criterion.check != "judge") {
+        Some(open) => Err(GoalError::Invalid(format!(
+            "`{}` gathers its own evidence, so Luna cannot be given it with the other questions: use another judge",
+            open.id
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::client::{Activity, Pane};
 use super::hearing::LunaJudge;
-use super::post::{Post, main_pin};
+use super::link::{Link, main_pin};
 use super::{Trouble, wants_luna};
 use crate::drive::examiner::Examiner;
 use crate::drive::prompt;
-use crate::drive::turn::Reported;
+use crate::drive::reported::Reported;
 use crate::evidence::Judge;
 use crate::goal::{Actor, Claim, DeliveryState, Event, Goal, GoalError, Goals, Message, Pin, State, TurnEnding};
 use crate::process::Stop;
@@ -30,17 +30,17 @@ fn note_working(epoch: u32, pin: &Pin) -> Event {
 impl Goals {
     /// Watches a goal's session until the goal stops.
     pub(in crate::drive) fn be_the_watcher(&self, claim: &Claim, interrupt: &Stop) -> Result<(), GoalError> {
-        let mut watcher = Watcher { post: Post::new(self, claim.id()), examiner: Examiner::new(self), interrupt };
+        let mut watcher = Watcher { link: Link::new(self, claim.id()), examiner: Examiner::new(self), interrupt };
         loop {
             let goal = self.pause_if(claim.id(), interrupt)?;
             if !goal.state.is_running() {
-                return watcher.post.leave();
+                return watcher.link.leave();
             }
             match watcher.step(&goal) {
-                Err(Trouble::Halt(halt)) => drop(watcher.post.record([Event::Stalled(halt)])?),
+                Err(Trouble::Halt(halt)) => drop(watcher.link.record([Event::Stalled(halt)])?),
                 // A refusal means that the operator changed the goal in mid-step. The next one starts from that.
                 Ok(()) | Err(Trouble::Goal(GoalError::Refused(_))) if self.current(claim.id())?.state == goal.state => {
-                    watcher.post.rest()
+                    watcher.link.rest()
                 }
                 Ok(()) | Err(Trouble::Goal(GoalError::Refused(_))) => {}
                 Err(Trouble::Goal(error)) => return Err(error),
@@ -50,7 +50,7 @@ impl Goals {
 }
 
 struct Watcher<'a> {
-    post: Post,
+    link: Link,
     examiner: Examiner<'a>,
     interrupt: &'a Stop,
 }
@@ -60,48 +60,48 @@ impl Watcher<'_> {
         let (epoch, pin) = (goal.epoch(), main_pin(goal)?);
         // A write is settled within its own step, so this one was cut short by a watcher's death.
         if let Some(lost) = goal.in_flight() {
-            self.post.record([Event::Delivery { epoch, message: lost.message, state: DeliveryState::Unconfirmed }])?;
+            self.link.record([Event::Delivery { epoch, message: lost.message, state: DeliveryState::Unconfirmed }])?;
             return Ok(());
         }
         if let Some(halt) = goal.overdue(Timestamp::now()) {
             return Err(halt.into());
         }
-        let Some((main, luna)) = self.post.look(goal)? else { return Ok(()) };
-        self.post.listen(pin, &main);
-        self.post.show(goal, pin, &main);
+        let Some((main, luna)) = self.link.look(goal)? else { return Ok(()) };
+        self.link.listen(pin, &main);
+        self.link.show(goal, pin, &main);
         let has_luna = wants_luna(goal.spec.terms.judge.as_deref());
         if has_luna && luna.is_none() {
-            return self.post.launch_luna(goal, &main, self.interrupt);
+            return self.link.launch_luna(goal, &main, self.interrupt);
         }
-        let (calm, working) = (self.post.is_calm(&main), main.activity == Activity::Working);
+        let (calm, working) = (self.link.is_calm(&main), main.activity == Activity::Working);
         let has_worked = goal.notes.get(SEEN_WORKING) == Some(&seen_working(epoch, pin));
         let intent = |message| vec![Event::Delivery { epoch, message, state: DeliveryState::Intent }];
         match goal.state {
             State::Active | State::Armed if working && !has_worked => {
-                drop(self.post.record([note_working(epoch, pin)])?)
+                drop(self.link.record([note_working(epoch, pin)])?)
             }
             State::Active | State::Armed if calm && has_worked => {
                 // Nothing is taken from the pane's text, so the turn has no result.
-                Reported::new(TurnEnding::Finished, "").settle(&self.post.goals, &goal.id, epoch)?;
+                Reported::new(TurnEnding::Finished, "").settle(&self.link.goals, &goal.id, epoch)?;
             }
             // The goal was rebound to a session that has yet to hear of it.
             State::Active | State::Armed if calm => self.prompt(pin, &main, intent(Message::Prompt))?,
             // Before the first epoch, the session is busy with the very command that set the goal.
             State::Verifying if calm || epoch == 0 => {
                 self.examiner.judge =
-                    has_luna.then(|| Arc::new(LunaJudge::new(&self.post.goals, &goal.id)) as Arc<dyn Judge>);
+                    has_luna.then(|| Arc::new(LunaJudge::new(&self.link.goals, &goal.id)) as Arc<dyn Judge>);
                 self.examiner.verify(goal, self.interrupt)?;
             }
             State::RevisionRequired if working && epoch == 0 => {
-                self.post.record([Event::EpochBegun { epoch: 1, prompted: false }, note_working(1, pin)])?;
+                self.link.record([Event::EpochBegun { epoch: 1, prompted: false }, note_working(1, pin)])?;
             }
             State::RevisionRequired if calm => {
                 self.prompt(pin, &main, vec![Event::EpochBegun { epoch: epoch + 1, prompted: true }])?
             }
-            State::AwaitingCompletion if epoch == 0 => drop(self.post.goals.reconcile(&goal.id, Actor::Driver)?),
+            State::AwaitingCompletion if epoch == 0 => drop(self.link.goals.reconcile(&goal.id, Actor::Driver)?),
             State::AwaitingCompletion if calm && goal.delivery(Message::Pass).is_none() => {
                 let complete = self.command("complete");
-                self.post.deliver(
+                self.link.deliver(
                     (pin, &main),
                     Message::Pass,
                     intent(Message::Pass),
@@ -119,11 +119,11 @@ impl Watcher<'_> {
         let text = |goal: &Goal| {
             format!("{}\nBefore you end your turn, run: {checkpoint} --epoch {}", prompt::for_epoch(goal), goal.epoch())
         };
-        self.post.deliver((pin, main), Message::Prompt, intent, text, |goal| Some(note_working(goal.epoch(), pin)))
+        self.link.deliver((pin, main), Message::Prompt, intent, text, |goal| Some(note_working(goal.epoch(), pin)))
     }
 
     fn command(&self, verb: &str) -> String {
-        format!("{} goal {verb} {}", super::hearing::quoted(&self.post.goals.binary), self.post.id)
+        format!("{} goal {verb} {}", super::hearing::quoted(&self.link.goals.binary), self.link.id)
     }
 }
 

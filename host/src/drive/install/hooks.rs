@@ -30,9 +30,22 @@ impl Hook {
         format!(" hook {} --agent {}", self.verb, self.agent)
     }
 
-    /// Whether a command is this hook, wherever its binary is.
+    /// The sealgate program in a command that is this hook, wherever that program is.
+    pub fn program(self, command: &str) -> Option<String> {
+        let program = shlex::split(command.strip_suffix(&self.arguments())?)?.pop()?;
+        let name = Path::new(&program).file_name()?;
+        let is_this = || std::env::current_exe().is_ok_and(|this| this.file_name() == Some(name));
+        (name.to_string_lossy().contains("sealgate") || is_this()).then_some(program)
+    }
+
+    /// Whether a command is this hook.
     pub fn is(self, command: &str) -> bool {
-        command.ends_with(&self.arguments())
+        self.program(command).is_some()
+    }
+
+    /// What the user has put before the program, such as a variable.
+    fn lead(self, command: &str) -> Option<&str> {
+        command.strip_suffix(&self.arguments())?.strip_suffix(&*shlex::try_quote(&self.program(command)?).ok()?)
     }
 
     /// The values that lead to its entry: the root, `hooks`, the event's groups, a group, its handlers, the handler.
@@ -57,7 +70,8 @@ impl Hook {
     pub fn add(self, document: &mut Document, binary: &Path) -> Result<(), String> {
         let program =
             binary.to_str().and_then(|path| shlex::try_quote(path).ok()).ok_or("sealgate's own path is not text")?;
-        let command = format!("{program}{}", self.arguments());
+        let present = self.command(document).unwrap_or_default();
+        let command = format!("{}{program}{}", self.lead(&present).unwrap_or_default(), self.arguments());
         let quoted = Value::from(command.as_str()).to_string();
         if let Some(installed) = self.find(document).and_then(|path| document.member(&path[5], "command")) {
             if document.string(&installed) != Some(command) {

@@ -58,15 +58,8 @@ pub struct Installation {
 impl Installation {
     /// Where the agent itself would look.
     pub fn locate(agent: AgentKind) -> Result<Self, InstallError> {
-        let (variable, default) = match agent {
-            AgentKind::Codex => ("CODEX_HOME", ".codex"),
-            AgentKind::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
-            AgentKind::Pi => ("PI_CODING_AGENT_DIR", ".pi/agent"),
-        };
-        let chosen = std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let folder = chosen.or_else(|| Some(std::env::home_dir()?.join(default)));
-        let homeless = || at(Path::new(default))(format!("there is no home folder: set {variable}"));
-        Ok(Self { agent, folder: folder.ok_or_else(homeless)? })
+        let homeless = |variable| at(Path::new("~"))(format!("there is no home folder: set {variable}"));
+        Ok(Self { agent, folder: agent.config_folder().map_err(homeless)? })
     }
 
     /// The file that makes the agent call sealgate.
@@ -189,7 +182,7 @@ impl Installation {
             return Ok(vec![("extension".into(), read(&self.entry_point())?.and_then(named))]);
         }
         let document = self.hook_file()?;
-        let program = |hook: Hook| shlex::split(&hook.command(&document)?)?.into_iter().next();
+        let program = |hook: Hook| hook.program(&hook.command(&document)?);
         Ok(Hook::all(self.agent).map(|hook| (format!("{} hook", hook.event), program(hook))).into())
     }
 

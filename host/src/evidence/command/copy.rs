@@ -12,10 +12,11 @@ use cap_std::fs::{Dir, MetadataExt as _};
 use tempfile::TempDir;
 
 use super::meter::disk_limit;
-use super::throwaway::{Throwaway, open_plain};
+use super::throwaway::Throwaway;
 use super::unprepared;
 use crate::process::Stop;
 use crate::verdict::Refusal;
+use crate::workspace::open_plain;
 
 /// It is removed when dropped.
 pub(super) struct Copy {

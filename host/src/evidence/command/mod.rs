@@ -8,7 +8,7 @@ mod throwaway;
 mod toolchains;
 
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use cap_std::fs::Dir;
@@ -46,7 +46,7 @@ impl NativeCommands {
 impl Commands for NativeCommands {
     fn run(&self, command: &SealedCommand, scene: Scene<'_>) -> Result<CommandOutcome, Refusal> {
         let config = self.config()?;
-        let own = self.home.iter().flat_map(|home| [&home.state, &home.cache, &home.config]);
+        let own = self.home.iter().flat_map(Home::folders);
         let private = own.chain(scene.private).filter_map(|path| path.canonicalize().ok()).collect();
         let run = Run::new(command, scene, Limits::new(config), private)?;
         let sandbox = match Bubblewrap::find(scene.view.root()) {
@@ -96,18 +96,7 @@ impl<'a> Run<'a> {
         limits: Limits,
         private: Vec<PathBuf>,
     ) -> Result<Self, Refusal> {
-        let mut words = command.argv.iter().chain(command.env.keys()).chain(command.env.values()).chain([&command.cwd]);
-        let leaves = |part| !matches!(part, Component::Normal(_) | Component::CurDir);
-        let problem = if command.argv.first().is_none_or(String::is_empty) {
-            Some("names no program")
-        } else if words.any(|word| word.contains('\0')) {
-            Some("holds a NUL character")
-        } else if command.env.keys().any(|name| name.is_empty() || name.contains('=')) {
-            Some("has a variable whose name is empty or holds `=`")
-        } else {
-            Path::new(&command.cwd).components().any(leaves).then_some("has a `cwd` outside the workspace")
-        };
-        if let Some(problem) = problem {
+        if let Some(problem) = command.problem() {
             return Err(Refusal::new(RefusalKind::Invalid, format!("the command {problem}")));
         }
         let throwaway = Throwaway::plan(scene.view, &command.reports, &private)?;

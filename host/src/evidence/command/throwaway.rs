@@ -5,14 +5,14 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, MetadataExt, OpenOptions};
+use cap_std::fs::{Dir, MetadataExt};
 
 use crate::process::size;
 use crate::verdict::Refusal;
 use crate::verdict::text::decode;
-use crate::workspace::{Selection, View, is_dependency_folder, spell, unspell};
+use crate::workspace::{Selection, View, is_dependency_folder, open_plain, spell, unspell};
 
 const MOST_REPORT_BYTES: u64 = 128 << 20;
 /// The settings that git needs to read a repository. None of them can hold a credential.
@@ -163,12 +163,6 @@ fn is_bytecode(path: &Path) -> bool {
 fn fixed_start(glob: &str) -> PathBuf {
     let names = glob.split('/').filter(|name| !matches!(*name, "" | "."));
     names.take_while(|name| !name.contains(['*', '?', '[', '{', '\\'])).map(unspell).collect()
-}
-
-/// Opens a file for reading without following a link or waiting on a FIFO.
-pub(super) fn open_plain(folder: &Dir, path: &Path) -> io::Result<std::fs::File> {
-    let file = folder.open_with(path, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
-    if file.metadata()?.is_file() { Ok(file.into_std()) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
 fn absent_is_fine<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -13,7 +13,7 @@ use cap_std::fs::Dir;
 
 use super::Run;
 use super::environment::{Environment, home, operator_path};
-use super::throwaway::open_plain;
+use crate::workspace::open_plain;
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /opt/hostedtoolcache \
     /home/linuxbrew/.linuxbrew/bin /home/linuxbrew/.linuxbrew/lib /home/linuxbrew/.linuxbrew/opt \

@@ -5,7 +5,7 @@ use std::time::Duration;
 use humantime::format_duration;
 use jiff::Timestamp;
 
-use super::{Check, Goal, Halt, State, StopReason, TurnEnding};
+use super::{Check, Goal, Halt, State, StopReason, TurnEnding, Worker};
 use crate::agents::Usage;
 use crate::verdict::text::counted;
 use crate::verdict::{Outcome, Status};
@@ -45,7 +45,7 @@ impl Goal {
         self.overspent_with(Usage::default())
     }
 
-    /// The same, counting what the open turn has spent so far.
+    /// As [`Goal::overspent`], counting what the open turn has spent so far.
     pub(crate) fn overspent_with(&self, open_turn: Usage) -> Option<Halt> {
         let (bounds, spent) = (&self.spec.bounds, self.spent + open_turn);
         if let Some((used, most)) = spent.tokens.zip(bounds.max_tokens).filter(|(used, most)| used >= most) {
@@ -130,30 +130,34 @@ impl Goal {
             finding
                 .map_or_else(|| "there is no finding".into(), |finding| format!("{}: {}", finding.id, finding.reason))
         };
+        let before_next_epoch = || first.then(|| self.bad_turn(now)).flatten().or_else(|| self.spent_bound(now));
         match check.verdict.verdict {
             Outcome::Pass if self.state == State::RevisionRequired && self.spec.terms.allow_passing => {
-                self.spent_bound(now)
+                before_next_epoch()
             }
             Outcome::Pass => (self.attempts.is_empty() && !self.spec.terms.allow_passing).then(|| {
                 StopReason::AlreadyPassing.because("every criterion holds before any work, so none measures the task")
             }),
             Outcome::Blocked => Some(StopReason::Blocked.because(explain(Status::Blocked))),
             Outcome::Failed => Some(StopReason::Failed.because(explain(Status::Failed))),
-            Outcome::ChangesRequested => first.then(|| self.bad_turn(now)).flatten().or_else(|| self.spent_bound(now)),
+            Outcome::ChangesRequested => before_next_epoch(),
         }
     }
 
     fn bad_turn(&self, now: Timestamp) -> Option<Halt> {
         let (turn, bounds) = (self.last_turn()?, &self.spec.bounds);
         let error = turn.error.clone().unwrap_or_default();
+        // A resumed session reports a failed turn's spending with the next, and a new one never does.
+        let is_abandoned = turn.session.is_some() && matches!(self.spec.worker, Worker::Agent { fresh: true, .. });
+        let must_report = turn.ending == TurnEnding::Finished || (turn.ending == TurnEnding::Failed && is_abandoned);
         match turn.ending {
             TurnEnding::TimedOut => Some(self.past_deadline(now).unwrap_or_else(|| self.settle_timeout())),
             TurnEnding::NotStarted => Some(StopReason::WorkerFailed.because(error)),
             TurnEnding::SessionLost => Some(StopReason::IdentityLost.because(error)),
-            TurnEnding::Finished if bounds.max_tokens.is_some() && turn.usage.tokens.is_none() => {
+            _ if must_report && bounds.max_tokens.is_some() && turn.usage.tokens.is_none() => {
                 Some(StopReason::Unmeasured.because("the worker reported no tokens, so --max-tokens cannot hold"))
             }
-            TurnEnding::Finished if bounds.max_cost.is_some() && turn.usage.cost.is_none() => {
+            _ if must_report && bounds.max_cost.is_some() && turn.usage.cost.is_none() => {
                 Some(StopReason::Unmeasured.because("the worker reported no cost, so --max-cost cannot hold"))
             }
             _ => None,

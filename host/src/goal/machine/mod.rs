@@ -17,12 +17,12 @@ macro_rules! shown_as_in_json {
 mod bounds;
 mod event;
 mod lapse;
-#[cfg(test)]
-mod model;
 mod rules;
 mod spec;
 mod state;
 mod stop;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use bounds::seconds;
 pub use bounds::{Bounds, Extension};

@@ -43,32 +43,52 @@ fn who(actor: Actor) -> &'static str {
 }
 
 /// Whether a request is new. A repeat is accepted and changes nothing.
-type Ruling = Result<bool, Refused>;
+type IsNew = Result<bool, Refused>;
+
+/// Who may ask for something, besides the operator.
+enum Also {
+    Nobody,
+    Driver,
+    DriverAndWorker,
+}
 
 impl Event {
-    fn act(&self) -> &'static str {
+    /// The verb that asks for it, and who may.
+    fn authority(&self) -> (&'static str, Also) {
         match self {
-            Self::Checkpointed { .. } => "checkpoint",
-            Self::Completed { .. } | Self::FinishRequested | Self::Verified { on_demand: true, .. } => "complete",
-            Self::Paused { .. } => "pause",
-            Self::Resumed { .. } => "resume",
-            Self::Extended { .. } => "extend",
-            Self::Amended { .. } => "amend",
-            Self::Rebound { .. } => "rebind",
-            Self::Cancelled => "cancel",
-            Self::Cleared => "clear",
-            _ => "drive",
+            Self::Checkpointed { .. } => ("checkpoint", Also::DriverAndWorker),
+            Self::Completed { .. } => ("complete", Also::DriverAndWorker),
+            Self::FinishRequested | Self::Verified { on_demand: true, .. } => ("complete", Also::Nobody),
+            Self::Paused { .. } => ("pause", Also::Nobody),
+            Self::Resumed { .. } => ("resume", Also::Nobody),
+            Self::Extended { .. } => ("extend", Also::Nobody),
+            Self::Amended { .. } => ("amend", Also::Nobody),
+            Self::Rebound { .. } => ("rebind", Also::Nobody),
+            Self::Cancelled => ("cancel", Also::Nobody),
+            Self::Cleared => ("clear", Also::Nobody),
+            Self::Started { .. }
+            | Self::EpochBegun { .. }
+            | Self::Delivery { .. }
+            | Self::SessionOpened { .. }
+            | Self::RateLimited { .. }
+            | Self::Settled { .. }
+            | Self::Verified { on_demand: false, .. }
+            | Self::Stalled(_)
+            | Self::VerifierPinned { .. }
+            | Self::Opened(_)
+            | Self::Closed(_)
+            | Self::Noted { .. } => ("drive", Also::Driver),
         }
     }
 
     /// Refuses an actor who may never ask for this.
     pub fn permit(&self, actor: Actor) -> Result<(), Refused> {
-        match (self.act(), actor) {
-            (_, Actor::Operator) | ("drive", Actor::Driver) => Ok(()),
-            (act, _) if matches!(self, Self::Checkpointed { .. } | Self::Completed { .. }) => {
-                if actor == Actor::Stranger { Err(Refused::NotPinned { act }) } else { Ok(()) }
-            }
-            (act, actor) => Err(Refused::NotOperator { act, actor }),
+        let (act, also) = self.authority();
+        match (also, actor) {
+            (_, Actor::Operator) | (Also::Driver, Actor::Driver) => Ok(()),
+            (Also::DriverAndWorker, Actor::Driver | Actor::Worker) => Ok(()),
+            (Also::DriverAndWorker, Actor::Stranger) => Err(Refused::NotPinned { act }),
+            (Also::Nobody | Also::Driver, _) => Err(Refused::NotOperator { act, actor }),
         }
     }
 }
@@ -107,9 +127,10 @@ impl Goal {
         self.turn_open && self.spec.worker.pin().is_some() && !self.spec.worker.is_watched()
     }
 
-    fn admit(&self, request: &Event) -> Ruling {
+    fn admit(&self, request: &Event) -> IsNew {
         let state = self.state;
-        let only_if = |allowed| if allowed { Ok(true) } else { Err(Refused::WrongState { act: request.act(), state }) };
+        let only_if =
+            |allowed| if allowed { Ok(true) } else { Err(Refused::WrongState { act: request.authority().0, state }) };
         let working = matches!(state, State::Active | State::Armed);
         match request {
             Event::Started { .. } => Err(Refused::Conflict("the goal has started already")),
@@ -133,7 +154,9 @@ impl Goal {
             Event::Verified { epoch, check, on_demand } => {
                 self.expect_epoch(*epoch)?;
                 self.admit_verdict(check)?;
-                only_if(if *on_demand { state.is_open() } else { state == State::Verifying })
+                // A verification that began earlier must not take the place of a pass that came meanwhile.
+                let is_overtaken = state == State::AwaitingCompletion && !check.verdict.passed();
+                only_if(if *on_demand { state.is_open() } else { state == State::Verifying }).map(|_| !is_overtaken)
             }
             Event::Completed { .. } if state == State::Completed => Ok(false),
             Event::Completed { workspace, .. } => {
@@ -171,7 +194,7 @@ impl Goal {
         }
     }
 
-    fn admit_delivery(&self, message: Message, next: DeliveryState) -> Ruling {
+    fn admit_delivery(&self, message: Message, next: DeliveryState) -> IsNew {
         match (self.delivery(message), next) {
             (None, DeliveryState::Intent)
             | (Some(DeliveryState::Intent), DeliveryState::Confirmed | DeliveryState::Unconfirmed) => Ok(true),
@@ -191,7 +214,7 @@ impl Goal {
         Ok(())
     }
 
-    fn admit_rebinding(&self, pin: Option<&Pin>) -> Ruling {
+    fn admit_rebinding(&self, pin: Option<&Pin>) -> IsNew {
         match (&self.spec.worker, pin) {
             (_, Some(pin)) if pin.session.trim().is_empty() => Err(Refused::Conflict("the session id is empty")),
             (_, Some(pin)) if self.verifier.as_ref().is_some_and(|verifier| verifier.key() == pin.key()) => {

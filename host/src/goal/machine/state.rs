@@ -9,7 +9,7 @@ use super::{
     Worker,
 };
 use crate::agents::{Session, Usage};
-use crate::verdict::Digest;
+use crate::verdict::{Digest, Outcome};
 
 /// Where a goal stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
@@ -17,13 +17,13 @@ use crate::verdict::Digest;
 pub enum State {
     /// The worker is at work.
     Active,
-    /// The epoch is sealed, and the worker has yet to settle.
+    /// The epoch has its checkpoint, and the worker has yet to settle.
     Armed,
     /// The verifier is at work.
     Verifying,
     /// The verdict asks for changes, and the next epoch has yet to begin.
     RevisionRequired,
-    /// The verdict is a pass, and has yet to be reconciled.
+    /// The verdict is a pass, and what it rests on has yet to be hashed again.
     AwaitingCompletion,
     /// The goal is met.
     Completed,
@@ -95,6 +95,10 @@ pub struct Goal {
     pub check: Option<Arc<Check>>,
     /// The workspace's content when the last epoch began, or will begin.
     pub content: Option<Digest>,
+    /// Whether a pass would show something: the criteria have been unmet, or the worker has had a whole turn.
+    pub tested: bool,
+    /// Whether the terms have changed since the latest verification.
+    pub amended: bool,
     /// How many epochs in a row have changed nothing.
     pub dry: u32,
     /// What the worker has spent.
@@ -133,6 +137,8 @@ impl Goal {
             waiting_until: None,
             check: None,
             content: None,
+            tested: false,
+            amended: false,
             dry: 0,
             spent: Usage::default(),
             session: None,
@@ -203,7 +209,7 @@ impl Goal {
             Event::Resumed { same_turn } => self.resume(*same_turn),
             Event::Extended { bounds } => self.spec.bounds = *bounds,
             Event::Amended { terms } => {
-                self.spec.terms = terms.clone();
+                (self.spec.terms, self.amended) = (terms.clone(), true);
                 if self.state == State::AwaitingCompletion {
                     self.resume(false);
                 }
@@ -258,6 +264,7 @@ impl Goal {
 
     fn settle(&mut self, turn: &TurnReport) {
         self.spend(turn);
+        self.tested |= self.finish_requested || matches!(turn.ending, TurnEnding::Finished | TurnEnding::Answered);
         self.close_turn();
         if let Some(attempt) = self.attempts.last_mut() {
             attempt.turn = Some(Arc::new(turn.clone()));
@@ -268,7 +275,8 @@ impl Goal {
     }
 
     fn take_verdict(&mut self, check: &Arc<Check>, on_demand: bool) {
-        self.check = Some(check.clone());
+        (self.check, self.amended) = (Some(check.clone()), false);
+        self.tested |= check.verdict.verdict == Outcome::ChangesRequested;
         let passed = check.verdict.passed();
         if on_demand && !passed {
             return;
@@ -281,8 +289,8 @@ impl Goal {
         }
         self.content = Some(check.content);
         self.close_turn();
-        // A pass before any work ends a goal only when the operator asks for that verdict.
-        let done = passed && (on_demand || !self.attempts.is_empty());
+        // Criteria that held all along say nothing of the work, so they wait for a whole turn or for the operator.
+        let done = passed && (on_demand || (self.tested && !self.attempts.is_empty()));
         self.enter(if done { State::AwaitingCompletion } else { State::RevisionRequired });
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use crate::packet::contents::is_variable;
+use crate::packet::command::is_variable;
 use crate::verdict::Digest;
 use crate::workspace::{Pattern, Selection, join};
 

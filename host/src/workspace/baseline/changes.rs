@@ -47,7 +47,7 @@ pub struct Comparison {
 
 impl View {
     /// Compares the chosen paths of the view and its baseline.
-    pub fn changes(&self, globs: &[String], stop: &Stop) -> Result<Comparison, Refusal> {
+    pub(crate) fn changes(&self, globs: &[String], stop: &Stop) -> Result<Comparison, Refusal> {
         let baseline = self.require_baseline()?;
         let choice = self.with_ledger(|| self.choose(globs))?;
         let mut now = choice.nodes().filter(|&node| !self.tree.nodes[node].granted).peekable();

@@ -128,7 +128,7 @@ impl View {
     }
 
     /// The bytes that a file had at the baseline, unless they are withheld.
-    pub fn read_baseline(&self, path: &str) -> Result<Vec<u8>, Refusal> {
+    pub(crate) fn read_baseline(&self, path: &str) -> Result<Vec<u8>, Refusal> {
         let baseline = self.require_baseline()?;
         let old = baseline
             .file(path)
@@ -138,7 +138,7 @@ impl View {
     }
 
     /// Searches the chosen files as they were at the baseline.
-    pub fn search_baseline(&self, query: &Query, stop: &Stop) -> Result<SearchResult, Refusal> {
+    pub(crate) fn search_baseline(&self, query: &Query, stop: &Stop) -> Result<SearchResult, Refusal> {
         let selection = Selection::new(&query.files)?;
         let baseline = self.require_baseline()?;
         let chosen = baseline.paths().filter(|path| selection.matches(path)).chain(selection.literals());

@@ -13,9 +13,9 @@ use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Content, Old, Was};
-use crate::process::Stop;
+use crate::process::{Home, Stop};
 use crate::verdict::{Digest, Grants, Refusal};
-use crate::workspace::content::Reader;
+use crate::workspace::content::{Keep, Reader};
 use crate::workspace::ignore::IgnoreFiles;
 use crate::workspace::{Cache, View, ViewOptions, limits};
 
@@ -81,13 +81,13 @@ impl Writer {
 
 impl Baseline {
     /// Stores a baseline in `file`, durably: the merge base with `base`, or else the workspace as
-    /// it is now. Of a secret that no grant covers, only the hash is stored.
+    /// it is now. Of a secret that no grant covers, only the hash is stored. `home` has the cache.
     pub fn save_snapshot(
         root: &Path,
         base: Option<&str>,
         grants: &Grants,
         file: &Path,
-        cache: Option<Cache>,
+        home: Option<&Home>,
     ) -> Result<(), Refusal> {
         let failed = |error: io::Error| {
             Refusal::unavailable(
@@ -112,7 +112,10 @@ impl Baseline {
             return writer.finish(Some(baseline.id), baseline.ignore_files, file).map_err(failed);
         }
 
-        let view = View::open(root, ViewOptions { allow_read: grants.read.clone(), cache, ..ViewOptions::default() })?;
+        let view = View::open(
+            root,
+            ViewOptions { allow_read: grants.read.clone(), cache: home.map(Cache::new), ..ViewOptions::default() },
+        )?;
         let (mut reader, stop) = (Reader::default(), Stop::default());
         for (place, node) in view.tree.nodes.iter().enumerate().filter(|(_, node)| !node.granted) {
             if let Some(target) = &node.link {
@@ -124,7 +127,7 @@ impl Baseline {
                 .stamp(&view.tree, &node.path)
                 .map_err(|error| super::super::disk::unreadable(&node.path, &error))?;
             let keep = !node.secret && stamp.size <= limits::FILE_BYTES;
-            let sha256 = view.pass_over(place, &mut reader, keep, &stop)?;
+            let sha256 = view.pass_over(place, &mut reader, if keep { Keep::All } else { Keep::Nothing }, &stop)?;
             writer
                 .add(&node.path, stamp.executable, Identity::Bytes(sha256), keep.then_some(&reader.bytes))
                 .map_err(failed)?;

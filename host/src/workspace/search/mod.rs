@@ -2,6 +2,7 @@
 
 mod own;
 mod pattern;
+mod pieces;
 mod scan;
 mod sieve;
 mod summary;
@@ -19,7 +20,7 @@ use summary::Summary;
 use sweep::Job;
 
 use super::choice::{Choice, Member};
-use super::content::{for_each, out_of_time};
+use super::content::{Reader, for_each, out_of_time};
 use super::record::Mark;
 use super::{View, limits};
 use crate::process::Stop;
@@ -102,6 +103,7 @@ struct Pending<'a> {
 
 impl View {
     /// Searches the chosen files. It fails if any of them cannot be read.
+    #[doc(hidden)]
     pub fn search(&self, query: &Query, stop: &Stop) -> Result<SearchResult, Refusal> {
         let ahead = self.searches.ahead.lock().expect("no holder panics").get(query).cloned();
         ahead.map_or_else(|| self.search_together(&[query], stop).remove(0), Ok)
@@ -186,16 +188,8 @@ impl View {
         // In rounds, so that a distinct search keeps only what is new.
         for round in wanted.chunks(1024) {
             let located = for_each(round, |reader, (file, wants)| {
-                let weight = wants.iter().map(|(_, _, search, _)| search.pattern.weight).max().unwrap_or(0);
-                let wants = wants.clone();
-                let work = move |bytes: &[u8], stop: &Stop| {
-                    let texts = Texts::new(bytes);
-                    wants
-                        .iter()
-                        .map(|(_, _, search, hits)| search.locate(&texts, *hits, stop))
-                        .collect::<Result<Vec<_>, _>>()
-                };
-                Ok(self.load(*file as usize, reader, stop).and_then(|_| bounded(&mut reader.bytes, weight, stop, work)))
+                let wants = wants.iter().map(|(_, _, search, hits)| (search.clone(), *hits)).collect();
+                Ok(self.locate_in(*file as usize, wants, reader, stop))
             });
             for ((_, wants), located) in round.iter().zip(located.into_iter().flatten()) {
                 let mut located = located.map(Vec::into_iter);
@@ -208,6 +202,34 @@ impl View {
                 }
             }
         }
+    }
+
+    /// For each search, that many of its first hits in one file.
+    fn locate_in(
+        &self,
+        file: usize,
+        wants: Arc<[(Search, usize)]>,
+        reader: &mut Reader,
+        stop: &Stop,
+    ) -> Result<Vec<Located>, Refusal> {
+        let weight = wants.iter().map(|(search, _)| search.pattern.weight).max().unwrap_or(0);
+        let (mut all, mut lines): (Vec<Located>, u32) = (wants.iter().map(|_| Located::default()).collect(), 0);
+        let mut locate = |piece: &mut Vec<u8>| {
+            let (wants, mut so_far, lines_before) = (wants.clone(), std::mem::take(&mut all), lines);
+            lines += memchr::memchr_iter(b'\n', piece).count() as u32;
+            all = bounded(piece, weight, stop, move |bytes, stop| {
+                let texts = Texts::new(bytes);
+                for ((search, hits), located) in wants.iter().zip(&mut so_far) {
+                    if located.hits.len() < *hits || search.tally == Tally::Distinct {
+                        located.append(search.locate(&texts, hits - located.hits.len(), stop)?, lines_before);
+                    }
+                }
+                Ok(so_far)
+            })?;
+            Ok(())
+        };
+        self.load_in_pieces(file, reader, wants.iter().all(|(search, _)| search.is_divisible()), stop, &mut locate)?;
+        locate(&mut reader.bytes).map(|()| all)
     }
 
     /// Searches contents that are not in the view, such as the baseline's. `read` gives each one's bytes.
@@ -277,7 +299,7 @@ impl Pending<'_> {
             if count > 0 && self.search.tally == Tally::Distinct {
                 self.to_locate.push((place, wanted));
             } else if count > 0 && wanted > 0 {
-                self.to_locate.push((place, wanted));
+                self.to_locate.push((place, wanted.min(count as usize)));
                 wanted = wanted.saturating_sub(count as usize);
             }
         }

@@ -65,7 +65,22 @@ pub(in crate::workspace) struct Located {
     pub texts: Vec<[u8; 16]>,
 }
 
+impl Located {
+    /// Adds what was found in the piece that follows so many lines.
+    pub fn append(&mut self, next: Self, lines_before: u32) {
+        self.count += next.count;
+        self.hits.extend(next.hits.into_iter().map(|hit| Hit { line: lines_before + hit.line, ..hit }));
+        self.texts.extend(next.texts);
+    }
+}
+
 impl Search {
+    /// Whether a file gives the same answer in pieces of whole lines.
+    pub fn is_divisible(&self) -> bool {
+        let sees_ends = self.pattern.hir.properties().look_set().contains_anchor_haystack();
+        self.pattern.within_line && !sees_ends && self.tally != Tally::Distinct
+    }
+
     /// Calls `each` for every match in `span` that counts.
     fn matches(
         &self,

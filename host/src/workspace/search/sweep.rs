@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use super::Tally;
 use super::scan::{Batch, Search, bounded};
 use crate::process::Stop;
 use crate::verdict::Refusal;
@@ -26,7 +27,21 @@ struct Step {
     numbers: Vec<u32>,
     batch: Batch,
     weight: usize,
+    divisible: bool,
     reaches: u32,
+}
+
+impl Step {
+    /// Adds the tallies of one piece of a file to those of the pieces before it.
+    fn add(self: &Arc<Self>, piece: &mut Vec<u8>, counts: &mut Vec<u64>, stop: &Stop) -> Result<(), Refusal> {
+        let step = self.clone();
+        let earlier = std::mem::take(counts);
+        *counts = bounded(piece, self.weight, stop, move |bytes, stop| step.batch.count(bytes, stop))?;
+        for ((count, earlier), search) in counts.iter_mut().zip(earlier).zip(&self.batch.searches) {
+            *count = if search.tally == Tally::Files { earlier.max(*count) } else { earlier + *count };
+        }
+        Ok(())
+    }
 }
 
 struct Sweep<'a> {
@@ -114,21 +129,19 @@ impl Sweep<'_> {
     fn file(&self, file: usize, need: u32, reader: &mut Reader) -> Result<Vec<(u32, u64)>, Refusal> {
         let ledger = self.view.ledger();
         let had = || ledger.facts(file).as_ref().map_or(0, |facts| facts.searched);
-        let mut loaded = false;
-        if !self.view.confirm(file, &mut reader.cursor) {
-            self.view.load(file, reader, self.stop)?;
-            loaded = true;
-        }
+        let mut is_known = self.view.confirm(file, &mut reader.cursor);
         loop {
-            let before = had();
+            let before = if is_known { had() } else { 0 };
             let Some(step) = self.step(before, need) else { break };
-            if !std::mem::replace(&mut loaded, true) {
-                self.view.load(file, reader, self.stop)?;
+            let mut counts = Vec::new();
+            let mut count = |piece: &mut Vec<u8>| step.add(piece, &mut counts, self.stop);
+            self.view.load_in_pieces(file, reader, step.divisible, self.stop, &mut count)?;
+            is_known = true;
+            // Its hash may show it to be a content that has had these searches.
+            if had() != before {
+                continue;
             }
-            let its_step = step.clone();
-            let counts = bounded(&mut reader.bytes, step.weight, self.stop, move |bytes, stop| {
-                its_step.batch.count(bytes, stop)
-            })?;
+            count(&mut reader.bytes)?;
             // If another sweep has got there first, the next turn does what is then left.
             if let Some(facts) = ledger.facts(file).as_mut().filter(|facts| facts.searched == before) {
                 facts.tallies.extend(step.numbers.iter().copied().zip(counts).filter(|&(_, count)| count > 0));
@@ -156,7 +169,8 @@ impl Sweep<'_> {
                 sets.push(both);
                 sets.len() - 1
             });
-            Some(Arc::new(Step { numbers, batch: Batch::new(searches), weight, reaches: reaches as u32 }))
+            let divisible = searches.iter().all(Search::is_divisible);
+            Some(Arc::new(Step { numbers, batch: Batch::new(searches), weight, divisible, reaches: reaches as u32 }))
         };
         let step = self.steps.lock().expect("no holder panics").entry(pair).or_insert_with(plan).clone();
         if step.is_none() {

@@ -47,9 +47,11 @@ impl Source {
         {
             let silent = Finding::unmet(format!("this run of the command wrote no report that matches {}", self.report))
                 .suggest("Have the command write it there; `report` is a path from the root. One that was there before does not count");
-            return Err(wrong_ending(outcome, 0)
-                .unwrap_or_else(|| silent.with(useful_end(&outcome.output)))
-                .into_error());
+            let unmet = wrong_ending(outcome, 0).unwrap_or_else(|| silent.with(useful_end(&outcome.output)));
+            // A wide glob such as `*.xml` takes `pom.xml` too, which may be why the command failed.
+            let shipped = workspace.list(&self.report)?.into_iter().filter(|entry| !entry.withheld).take(SAMPLES);
+            let note = "`report` matches it, so the command ran without it";
+            return Err(unmet.with(shipped.map(|entry| Evidence::file(entry.path).note(note))).into_error());
         }
         for (path, bytes) in reports {
             if let Err(problem) = take(&path, &decode(&bytes)) {

@@ -1,20 +1,11 @@
 // @ts-check
 // Helpers over the imports of wit/packet.wit. `jco guest-types wit -n packet -o types` writes their types out.
 
-import { list, read } from "sealgate:packet/workspace@1.0.0";
+import { read } from "sealgate:packet/workspace@1.0.0";
 
 /** @import { Error as Refusal, Evidence, Finding } from "sealgate:packet/types@1.0.0" */
 
-/**
- * The paths that the globs choose, in byte order.
- * @param {string[]} globs
- * @returns {string[]}
- */
-export function files(globs) {
-  return list(globs)
-    .filter((entry) => entry.kind !== "directory")
-    .map((entry) => entry.path);
-}
+export { files } from "sealgate:packet/workspace@1.0.0";
 
 /**
  * A file as the host reads it: UTF-8, or UTF-16 with a byte order mark, with LF line endings.
@@ -28,7 +19,8 @@ export function readText(path) {
   }
   const mark = (content.val[0] << 8) | content.val[1];
   const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(content.val).replaceAll("\r\n", "\n");
+  const text = new TextDecoder(encoding).decode(content.val);
+  return text.replaceAll(text.includes("\n") ? "\r\n" : "\r", "\n");
 }
 
 /**

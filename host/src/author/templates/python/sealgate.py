@@ -29,8 +29,8 @@ __all__ = [
 
 
 def files(globs: list[str]) -> list[str]:
-    """The paths that the globs choose, in byte order."""
-    return [entry.path for entry in workspace.list(globs) if entry.kind != workspace.EntryKind.DIRECTORY]
+    """The paths of the files that the globs choose, in byte order."""
+    return workspace.files(globs)
 
 
 def read_text(path: str) -> str:
@@ -44,7 +44,7 @@ def read_text(path: str) -> str:
         text = codecs.utf_16_decode(content.value, "replace", True)[0]
     else:
         text = content.value.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
-    return text.replace("\r\n", "\n")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def cite(path: str, line: int | None = None, note: str | None = None) -> Evidence:

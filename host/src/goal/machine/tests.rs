@@ -166,6 +166,9 @@ struct Ledger {
     unverified: Option<Option<TurnEnding>>,
     /// The workspace of a pass on the present packet, with nothing since that spoils it.
     pass: Option<Digest>,
+    /// Whether the criteria were ever unmet, or a turn was whole or was ended on request.
+    tested: bool,
+    finishing: bool,
     sent: Vec<Message>,
     stopped: bool,
     over: bool,
@@ -182,6 +185,7 @@ impl Ledger {
                 assert!(elapsed < self.bounds.deadline && self.dry < self.bounds.dry_streak);
                 assert!(self.bounds.max_tokens.is_none_or(|most| self.tokens < most));
                 assert!(self.bounds.max_cost.is_none_or(|most| self.cost < most));
+                self.finishing = false;
                 (self.epochs, self.unverified, self.sent) =
                     (*epoch, Some(None), Vec::from_iter(prompted.then_some(Message::Prompt)));
             }
@@ -193,7 +197,9 @@ impl Ledger {
                 }
                 assert_eq!(self.unverified.replace(Some(turn.ending)), Some(None), "an epoch settles once");
                 self.results.push(turn.digest);
+                self.tested |= self.finishing || matches!(turn.ending, TurnEnding::Finished | TurnEnding::Answered);
             }
+            Event::FinishRequested => self.finishing = true,
             Event::Verified { check, on_demand, .. } => self.verdict(check, *on_demand, actor),
             Event::Completed { workspace, .. } => {
                 assert!(self.pass == Some(*workspace) && !self.stopped && !self.over, "completion is earned");
@@ -236,7 +242,8 @@ impl Ledger {
         assert!(actor == Actor::Operator || (actor == Actor::Driver && !on_demand), "a worker gives no verdict");
         assert!(!self.over && check.verdict.packet == self.terms.packet);
         let passed = check.verdict.criteria.iter().all(|finding| finding.status == Status::Met);
-        self.pass = (passed && (on_demand || self.epochs > 0)).then_some(check.verdict.workspace);
+        self.tested |= check.verdict.criteria.iter().map(|finding| finding.status).max() == Some(Status::Unmet);
+        self.pass = (passed && (on_demand || (self.tested && self.epochs > 0))).then_some(check.verdict.workspace);
         if on_demand && !passed {
             return;
         }
@@ -266,6 +273,8 @@ fn run(seed: u32) -> BTreeSet<String> {
         results: Vec::new(),
         unverified: None,
         pass: None,
+        tested: false,
+        finishing: false,
         sent: Vec::new(),
         stopped: false,
         over: false,

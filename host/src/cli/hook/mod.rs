@@ -1,24 +1,24 @@
 //! `sealgate hook`: what Codex, Claude Code and the pi extension call.
 
+mod typed;
+
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, ValueEnum};
+use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Failure;
-use super::goal::flags::{BoundFlags, GoalFlags};
 use super::options::print;
 use crate::agents::AgentKind;
-use crate::drive::{Answer, Control, Instruction, Stopping};
-use crate::goal::{Goals, KnownSession, Pin, ProcessId, Worker};
-use crate::verdict::text::{decode, inert};
+use crate::drive::{Answer, Stopping};
+use crate::goal::{Goals, KnownSession, Pin, ProcessId};
+use crate::verdict::text::{decode, inert_lines};
+use typed::{addressed_to_us, instruction};
 
 const LONGEST_INPUT: u64 = 64 << 20;
-const USAGE: &str = "Set a goal with `CRITERION :: TASK` or `TASK --packet FILE`, followed by any bounds and grants of \
-                     `sealgate goal run`. Then there are confirm, status, pause, resume, extend, done, cancel and clear.";
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Moment {
@@ -77,9 +77,8 @@ impl Hook {
             Moment::Prompt => (addressed.map(|words| instruction(words, &session)).transpose())
                 .and_then(|instruction| goals.on_prompt(&session, instruction).map_err(|error| error.to_string())),
         };
-        let answer = answer.unwrap_or_else(|problem| {
-            Answer::telling(format!("sealgate: {}", problem.trim().lines().map(inert).collect::<Vec<_>>().join("\n")))
-        });
+        let answer =
+            answer.unwrap_or_else(|problem| Answer::telling(format!("sealgate: {}", inert_lines(problem.trim()))));
         Ok(self
             .encode(answer, addressed.is_some(), &goals, &session.pin)
             .map_or(Ok(()), |json| print(&json.to_string()))?)
@@ -118,72 +117,4 @@ impl Hook {
             (_, None) => json!({"systemMessage": to_person?}),
         })
     }
-}
-
-/// The rest of a prompt that starts with `sealgate:` or `/sealgate`.
-fn addressed_to_us(prompt: &str) -> Option<&str> {
-    let prompt = prompt.trim();
-    let after = |lead: &str| prompt.split_at_checked(lead.len()).filter(|(start, _)| start.eq_ignore_ascii_case(lead));
-    let (_, rest) = after("sealgate:").or_else(|| after("/sealgate"))?;
-    rest.chars().next().is_none_or(char::is_whitespace).then(|| rest.trim())
-}
-
-#[derive(Parser)]
-#[command(name = "sealgate: TEXT", no_binary_name = true)]
-struct Set {
-    #[command(flatten)]
-    flags: GoalFlags,
-}
-
-#[derive(Parser)]
-#[command(name = "sealgate: extend", no_binary_name = true)]
-struct Extend {
-    #[command(flatten)]
-    bounds: BoundFlags,
-}
-
-fn instruction(words: &str, session: &KnownSession) -> Result<Instruction, String> {
-    // Claude Code puts a blocked prompt back in the input box, where its confirmation is then typed after it.
-    let appended = words.rsplit_once("sealgate: confirm ").map(|(_, code)| code);
-    if let Some(code) = appended.filter(|code| code.chars().all(|digit| digit.is_ascii_hexdigit())) {
-        return Ok(Instruction::Confirm(Some(code.to_owned())));
-    }
-    let (verb, rest) = words.split_once(char::is_whitespace).map_or((words, ""), |(verb, rest)| (verb, rest.trim()));
-    Ok(match (verb.to_lowercase().as_str(), rest) {
-        ("" | "help" | "set" | "extend", "") => return Err(USAGE.into()),
-        ("confirm", code) if !code.contains(char::is_whitespace) => {
-            Instruction::Confirm((!code.is_empty()).then(|| code.to_owned()))
-        }
-        ("status", "") => Instruction::Status,
-        ("pause", "") => Instruction::Control(Control::Pause),
-        ("resume", "") => Instruction::Control(Control::Resume),
-        ("done", "") => Instruction::Control(Control::Done),
-        ("cancel", "") => Instruction::Control(Control::Cancel),
-        ("clear", "") => Instruction::Control(Control::Clear),
-        ("extend", flags) if flags.starts_with("--") => {
-            Instruction::Control(Control::Extend(parse::<Extend>(flags)?.bounds.into()))
-        }
-        ("set", text) => set(text, &session.pin, &session.root)?,
-        _ => set(words, &session.pin, &session.root)?,
-    })
-}
-
-/// The text needs no quotes: it runs up to the first of our own flags.
-fn set(words: &str, pin: &Pin, folder: &Path) -> Result<Instruction, String> {
-    let quoted = ['"', '\''].into_iter().find_map(|quote| words.strip_prefix(quote)?.split_once(quote));
-    let (text, flags) = quoted.filter(|(_, rest)| rest.is_empty() || rest.starts_with(" --")).unwrap_or_else(|| {
-        let known = Set::command();
-        let is_flag = |&at: &usize| {
-            let name = words[at + 2..].split(|c: char| c.is_whitespace() || c == '=').next();
-            words[..at].ends_with(char::is_whitespace) && known.get_arguments().any(|flag| flag.get_long() == name)
-        };
-        words.split_at(words.match_indices("--").map(|(at, _)| at).find(is_flag).unwrap_or(words.len()))
-    });
-    let wanted = parse::<Set>(flags)?.flags.new_goal(text.to_owned(), Some(Worker::Session(pin.clone())), folder);
-    Ok(Instruction::Set(Box::new(wanted)))
-}
-
-fn parse<T: Parser>(flags: &str) -> Result<T, String> {
-    let words = shlex::split(flags).ok_or_else(|| format!("a quote is not closed in: {flags}"))?;
-    T::try_parse_from(words).map_err(|error| error.to_string())
 }

@@ -11,7 +11,7 @@ use super::client::{Activity, Fault, Herdr, Pane, pinned};
 use super::{Trouble, hearing};
 use crate::drive::supervise::TICK;
 use crate::goal::{Actor, DeliveryState, Event, Goal, GoalError, Goals, Message, Pin, State, StopReason};
-use crate::verdict::text::inert;
+use crate::verdict::text::{inert, inert_lines};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
 /// Herdr reads an agent's state off its screen, which can show idle for a moment in mid-turn.
@@ -21,7 +21,7 @@ const LONGEST_PROMPT_WAIT: Duration = Duration::from_secs(15);
 const CHIP_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 /// One goal's dealings with Herdr.
-pub(super) struct Post {
+pub(super) struct Link {
     pub goals: Goals,
     pub id: String,
     away_since: Option<Instant>,
@@ -42,7 +42,7 @@ impl From<Fault> for Trouble {
     }
 }
 
-impl Post {
+impl Link {
     pub fn new(goals: &Goals, id: &str) -> Self {
         let (goals, id) = (goals.clone(), id.to_owned());
         Self { goals, id, away_since: None, idle_since: BTreeMap::new(), cues: None, shown: None }
@@ -135,7 +135,7 @@ impl Post {
         }
         self.idle_since.remove(&pane.terminal_id);
         // Herdr pastes the text as it is, so a control character could end the paste and type keys.
-        let text = text(&goal).lines().map(inert).collect::<Vec<_>>().join("\n");
+        let text = inert_lines(&text(&goal));
         let wait = goal.spec.bounds.wake_timeout.min(LONGEST_PROMPT_WAIT);
         let until = json!({"until": ["working"], "timeout_ms": wait.as_millis() as u64});
         let params = json!({"target": pane.pane_id, "text": text, "wait": until});

@@ -1,0 +1,80 @@
+//! What a person can type to sealgate in a session's prompt.
+
+use std::path::Path;
+
+use clap::{CommandFactory, Parser};
+
+use crate::cli::goal::flags::{BoundFlags, GoalFlags};
+use crate::drive::{Control, Instruction};
+use crate::goal::{KnownSession, Pin, Worker};
+
+const USAGE: &str = "Set a goal with `CRITERION :: TASK` or `TASK --packet FILE`, followed by any bounds and grants of \
+                     `sealgate goal run`. Then there are confirm, status, pause, resume, extend, done, cancel and clear.";
+
+/// The rest of a prompt that starts with `sealgate:` or `/sealgate`.
+pub(super) fn addressed_to_us(prompt: &str) -> Option<&str> {
+    let prompt = prompt.trim();
+    let after = |lead: &str| prompt.split_at_checked(lead.len()).filter(|(start, _)| start.eq_ignore_ascii_case(lead));
+    let (_, rest) = after("sealgate:").or_else(|| after("/sealgate"))?;
+    rest.chars().next().is_none_or(char::is_whitespace).then(|| rest.trim())
+}
+
+#[derive(Parser)]
+#[command(name = "sealgate: TEXT", no_binary_name = true)]
+struct Set {
+    #[command(flatten)]
+    flags: GoalFlags,
+}
+
+#[derive(Parser)]
+#[command(name = "sealgate: extend", no_binary_name = true)]
+struct Extend {
+    #[command(flatten)]
+    bounds: BoundFlags,
+}
+
+pub(super) fn instruction(words: &str, session: &KnownSession) -> Result<Instruction, String> {
+    // Claude Code puts a blocked prompt back in the input box, where its confirmation is then typed after it.
+    let appended = words.rsplit_once("sealgate: confirm ").map(|(_, code)| code);
+    if let Some(code) = appended.filter(|code| code.chars().all(|digit| digit.is_ascii_hexdigit())) {
+        return Ok(Instruction::Confirm(Some(code.to_owned())));
+    }
+    let (verb, rest) = words.split_once(char::is_whitespace).map_or((words, ""), |(verb, rest)| (verb, rest.trim()));
+    Ok(match (verb.to_lowercase().as_str(), rest) {
+        ("" | "help" | "set" | "extend", "") => return Err(USAGE.into()),
+        ("confirm", code) if !code.contains(char::is_whitespace) => {
+            Instruction::Confirm((!code.is_empty()).then(|| code.to_owned()))
+        }
+        ("status", "") => Instruction::Status,
+        ("pause", "") => Instruction::Control(Control::Pause),
+        ("resume", "") => Instruction::Control(Control::Resume),
+        ("done", "") => Instruction::Control(Control::Done),
+        ("cancel", "") => Instruction::Control(Control::Cancel),
+        ("clear", "") => Instruction::Control(Control::Clear),
+        ("extend", flags) if flags.starts_with("--") => {
+            Instruction::Control(Control::Extend(parse::<Extend>(flags)?.bounds.into()))
+        }
+        ("set", text) => set(text, &session.pin, &session.root)?,
+        _ => set(words, &session.pin, &session.root)?,
+    })
+}
+
+/// The text needs no quotes: it runs up to the first of our own flags.
+fn set(words: &str, pin: &Pin, folder: &Path) -> Result<Instruction, String> {
+    let quoted = ['"', '\''].into_iter().find_map(|quote| words.strip_prefix(quote)?.split_once(quote));
+    let (text, flags) = quoted.filter(|(_, rest)| rest.is_empty() || rest.starts_with(" --")).unwrap_or_else(|| {
+        let known = Set::command();
+        let is_flag = |&at: &usize| {
+            let name = words[at + 2..].split(|c: char| c.is_whitespace() || c == '=').next();
+            words[..at].ends_with(char::is_whitespace) && known.get_arguments().any(|flag| flag.get_long() == name)
+        };
+        words.split_at(words.match_indices("--").map(|(at, _)| at).find(is_flag).unwrap_or(words.len()))
+    });
+    let wanted = parse::<Set>(flags)?.flags.new_goal(text.to_owned(), Some(Worker::Session(pin.clone())), folder);
+    Ok(Instruction::Set(Box::new(wanted)))
+}
+
+fn parse<T: Parser>(flags: &str) -> Result<T, String> {
+    let words = shlex::split(flags).ok_or_else(|| format!("a quote is not closed in: {flags}"))?;
+    T::try_parse_from(words).map_err(|error| error.to_string())
+}
