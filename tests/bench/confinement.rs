@@ -11,14 +11,10 @@ use sealgate::verdict::Grants;
 use sealgate::verify::{Home, Stop};
 use sealgate_testkit::{Run, project};
 
+use crate::timing::median;
 use crate::trees::linux;
 
 const RUNS: usize = 21;
-
-fn median(mut times: Vec<Duration>) -> f64 {
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e3
-}
 
 fn timed(work: impl FnOnce()) -> Duration {
     let start = Instant::now();
@@ -40,7 +36,7 @@ fn measure(root: &Path, home: &Home) {
     };
     let direct = || assert!(Command::new("true").status().unwrap().success());
     let (confined, direct) = (0..RUNS).map(|_| (timed(&mut confined), timed(direct))).unzip();
-    let (confined, direct) = (median(confined), median(direct));
+    let (confined, direct) = [confined, direct].map(|times| median(times).as_secs_f64() * 1e3).into();
     let work = format!("`true` on {} of {} files", kind.unwrap().as_str(), view.files(&["**".into()]).unwrap().len());
     println!("{work:<42} {confined:9.1} ms | run directly {direct:6.1} ms | adds {:6.1} ms", confined - direct);
 }

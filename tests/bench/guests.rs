@@ -10,7 +10,7 @@ use wasmtime_wasi::p2::bindings::sync::Command;
 use wasmtime_wasi::p2::pipe::{MemoryInputPipe, MemoryOutputPipe};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 
-use crate::timing::{Timing, compare, median, once, settle};
+use crate::timing::{Timing, compare, once, settle};
 use crate::trees::linux;
 
 struct Stock(WasiCtx, ResourceTable);
@@ -50,8 +50,8 @@ pub fn std_fs() {
     let files = |report: &str| report.split(" files,").next()?.rsplit(' ').next()?.parse::<usize>().ok();
     let (ours, theirs) = (Run::of(&mut sealgate()).exits(0).stdout, stock().1);
     assert_eq!(files(&ours).map(|files| files + 1), files(&theirs), "the tree's own rules ignore one source file");
-    let (ours, theirs) = (0..3).map(|_| (once(&mut sealgate()), stock().0)).unzip();
-    compare("a guest reads the large tree with std::fs", median(ours), "wasmtime-wasi", median(theirs));
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..3).map(|_| (once(&mut sealgate()), stock().0)).unzip();
+    compare("a guest reads the large tree with std::fs", Timing::of(ours), "wasmtime-wasi", Timing::of(theirs));
 }
 
 pub fn library() {

@@ -1,6 +1,8 @@
 //! Each check, and `seal`, on an input and on ten times as much.
 
+use sealgate_testkit::server::Server;
 use sealgate_testkit::{Project, project};
+use serde_json::json;
 
 use crate::timing::{Timing, race, settle};
 use crate::values::{deployment, yaml};
@@ -43,6 +45,8 @@ const CRITERIA: &[(&str, &str)] = &[
     ("no-new", "files = '*.md'\npattern = 'TODO'"),
     ("tests", "report = 'junit.xml'"),
     ("coverage", "report = 'lcov.info'\nmin = 90"),
+    ("command", "run = ['cat', 'one.md']\npattern = 'Part 999$'"),
+    ("judge", "files = 'd*/*.md'\nquestion = 'Is it done?'"),
 ];
 
 fn show(work: &str, [small, large]: [Timing; 2]) {
@@ -51,6 +55,10 @@ fn show(work: &str, [small, large]: [Timing; 2]) {
 }
 
 pub fn run() {
+    let ruling = json!({"met": false, "reason": "Not yet.", "suggestion": null, "citations": []}).to_string();
+    let judge = Server::new(&[(200, json!({"choices": [{"message": {"content": ruling}}]}).to_string())]);
+    let config =
+        format!("default_judge = 'own'\n[judge.own]\nurl = '{}'\nmodel = 'm'\nmax_evidence = 99000000", judge.url);
     let projects = [1000, 10_000].map(|size| {
         let project = project!();
         project
@@ -59,6 +67,7 @@ pub fn run() {
                 r#"{"type": ["object", "array"], "required": ["spec"], "items": {"required": ["spec"]}}"#,
             )
             .commit();
+        project.write(project.home().join("config/config.toml"), &config);
         many(&project, size);
         project.commit();
         single(&project, size);
@@ -67,8 +76,11 @@ pub fn run() {
     settle();
     for (check, keys) in CRITERIA {
         projects.iter().for_each(|project| _ = project.criteria(&[&format!("check = '{check}'\n{keys}")]));
-        let arguments: &[&str] =
-            if matches!(*check, "unchanged" | "only-changed" | "no-new") { &["--base", "HEAD"] } else { &[] };
+        let arguments: &[&str] = match *check {
+            "unchanged" | "only-changed" | "no-new" => &["--base", "HEAD"],
+            "command" | "judge" => &["--allow", check],
+            _ => &[],
+        };
         let [small, large] = projects
             .each_ref()
             .map(|project| move || project.command(&[&["verify", "--no-cache"], arguments].concat()));

@@ -10,6 +10,13 @@ pub struct Timing {
     pub megabytes: f64,
 }
 
+impl Timing {
+    pub fn of(runs: Vec<Self>) -> Self {
+        let megabytes = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
+        Self { time: median(runs.iter().map(|run| run.time).collect()), megabytes }
+    }
+}
+
 impl std::fmt::Display for Timing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:9.1} ms {:5.0} MB", self.time.as_secs_f64() * 1e3, self.megabytes)
@@ -37,13 +44,12 @@ pub fn once(command: &mut Command) -> Timing {
 /// Times each command `runs` times after one run to warm up. Making a command is not timed.
 pub fn race<const N: usize>(runs: usize, commands: [&dyn Fn() -> Command; N]) -> [Timing; N] {
     let rounds: Vec<[Timing; N]> = (0..=runs).map(|_| commands.map(|command| once(&mut command()))).collect();
-    std::array::from_fn(|place| median(rounds[1..].iter().map(|round| round[place]).collect()))
+    std::array::from_fn(|place| Timing::of(rounds[1..].iter().map(|round| round[place]).collect()))
 }
 
-pub fn median(mut timings: Vec<Timing>) -> Timing {
-    timings.sort_by_key(|timing| timing.time);
-    let megabytes = timings.iter().map(|timing| timing.megabytes).fold(0.0, f64::max);
-    Timing { time: timings[timings.len() / 2].time, megabytes }
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
 }
 
 /// Prints how many times faster sealgate is than a peer.

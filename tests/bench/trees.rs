@@ -4,9 +4,18 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
-use sealgate_testkit::{Project, Run, project, tools};
+use sealgate_testkit::{Project, Run, tools};
 use serde_json::json;
+
+/// The binary as `cargo install` leaves it, which is how the peers are timed too. The linker's own file lies in the
+/// page cache in smaller pieces, and takes longer to map.
+static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sealgate");
+    std::fs::copy(env!("CARGO_BIN_EXE_sealgate"), &copy).unwrap();
+    copy
+});
 
 pub fn linux() -> PathBuf {
     tools().join("linux")
@@ -43,7 +52,7 @@ impl Gate {
         for (rule, number) in rules.iter_mut().zip(1..) {
             (rule["id"], rule["level"]) = (format!("c{number}").into(), "error".into());
         }
-        let project = project!();
+        let project = Project::new(&*INSTALLED);
         project.criteria(&criteria.iter().map(String::as_str).collect::<Vec<_>>());
         project.write("alint.yml", json!({"version": 1, "rules": rules}).to_string());
         project.write("patterns", patterns.iter().fold(String::new(), |all, pattern| all + pattern + "\n"));

@@ -242,8 +242,15 @@ fn a_receipt_of_version_1_still_checks() {
 #[test]
 fn a_run_that_cannot_write_its_report_leaves_no_earlier_pass() {
     let project = signed();
-    issue(&project, &["--report", "junit=/dev/full"]).exits(2);
-    assert_ne!(check(&project, &[]).code, 0);
+    issue(project.remove("README.md"), &["--report", "junit=/dev/full"]).exits(2);
+    check(&project, &[]).exits(1).says("changes-requested");
+}
+
+#[test]
+fn the_receipts_file_is_verified_as_it_was() {
+    let project = signed();
+    project.write("notes.txt", "TODO").criteria(&["check = 'lacks'\nfiles = 'notes.txt'\npattern = 'TODO'"]);
+    project.verify(&["--receipt", "notes.txt", "--key", "../key"]).exits(1);
 }
 
 #[test]

@@ -33,3 +33,8 @@ fn every_state_is_sorted_filtered_and_fits_a_phone() {
     goals.note_session(&KnownSession::new(Pin::new(AgentKind::Claude, "7c1e52aa"), project.root())).unwrap();
     play("states", &project);
 }
+
+#[test]
+fn a_long_board_has_pages() {
+    play("paging", &project());
+}

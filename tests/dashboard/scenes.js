@@ -212,6 +212,20 @@ const scenes = {
     await press(page, "Clear");
     await sees(page, "An open claude session");
   },
+
+  async paging(page) {
+    write("sealgate.toml", `goal = "It holds"\n${criterion("here", "check = 'exists'\nfiles = '*.toml'")}`);
+    for (let number = 1; number <= 50; number += 1) {
+      run(`Task ${number}`, ".", []);
+    }
+    await page.goto(ADDRESS);
+    await sees(page, "1 to 48 of 50");
+    await page.getByRole("link", { name: "Next" }).click();
+    await sees(page, "49 to 50 of 50");
+    assert.deepEqual(await page.locator("article h2").allInnerTexts(), ["Task 2", "Task 1"]);
+    await page.getByRole("link", { name: "Previous" }).click();
+    await sees(page, "Task 50");
+  },
 };
 
 try {

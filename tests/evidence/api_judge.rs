@@ -1,10 +1,10 @@
 //! The judge behind an HTTP API, against a scripted server.
 
+use sealgate_testkit::server::{SILENCE, Server};
 use sealgate_testkit::{Project, Run, project};
 use serde_json::{Value, json};
 
 use crate::configure;
-use crate::server::{SILENCE, Server};
 
 const KEY: &str = "made-up-0123456789";
 pub const QUESTION: &str = "check = \"judge\"\nquestion = \"Does the guide explain installing?\"\nfiles = \"guide.md\"";

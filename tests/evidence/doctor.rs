@@ -25,3 +25,14 @@ fn doctor_gives_the_fix_where_no_sandbox_starts() {
     let run = Run::of(project.command(&["doctor", "--judge", "nobody"]).env("PATH", path)).exits(0);
     run.says("no  commands").says("--allow unconfined").says("no judge called `nobody`");
 }
+
+#[test]
+fn the_configuration_is_read_as_people_save_it_and_each_workflow_is_tried() {
+    let project = project!();
+    let with = |text: &[u8]| project.write(project.home().join("config/config.toml"), text).run(&["doctor"]);
+    with(b"\xef\xbb\xbf[judge.own]\r\nkind = 'OpenAI'\r\n[commands]\r\ncopy = true")
+        .says("ok  config")
+        .says("`copy` in");
+    with(b"[workflow.a]\nargv = ['caf\xe9']").says("line 2: a character is not UTF-8");
+    with(b"[workflow.a]\nagent = 'codx'").says("no  config").says("workflow `a` needs");
+}

@@ -7,7 +7,6 @@ mod doctor;
 mod limits;
 mod projects;
 mod reports;
-mod server;
 
 use sealgate_testkit::{Project, Run};
 

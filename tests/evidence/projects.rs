@@ -173,6 +173,7 @@ fn init_protects_all_that_decides_which_tests_run() {
     let cases = [
         (("tests.py", unittest), ("tests.py", ""), "tests-kept"),
         (("tests.py", unittest), ("tests_more.py", "@skip('no')"), "no-new-skips"),
+        (("tests.py", unittest), ("calc.py", "pytest.importorskip('x')"), "no-new-skips"),
         (("package.json", package), ("test.js", ""), "tests-kept"),
         (("package.json", package), ("lib/a-test.js", ""), "tests-kept"),
         (("package.json", package), ("new.js", "test('a', { skip: true })"), "no-new-skips"),

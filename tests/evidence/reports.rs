@@ -134,3 +134,13 @@ fn every_public_report_gives_the_right_counts_or_a_clear_error() {
         }
     }
 }
+
+#[test]
+fn every_report_that_is_named_must_be_there() {
+    let (project, report) = (project!(), "<testsuite><testcase/></testsuite>");
+    let tests = "check = 'tests'\nreport = ['a.xml', 'b.xml']";
+    project.write("a.xml", report).write("made", report);
+    project.criteria(&[tests, &format!("{tests}\nrun = ['cp', 'made', 'a.xml']")]);
+    let run = crate::verify(&project, &[]).finds(&["unmet", "unmet"]);
+    run.says("b.xml: it does not exist").says("wrote no report that matches `b.xml`");
+}

@@ -37,13 +37,9 @@ const SET: &str = "sealgate: Finish the user's --dry-run notes --packet sealgate
 fn a_goal_starts_only_when_confirmed_and_from_what_was_shown() {
     let project = unfinished();
     let question = shown(send(&project, SET));
-    for part in [
-        "Task: Finish the user's --dry-run notes\n",
-        "c1 (lacks)",
-        "TODO",
-        "Grants: env CI",
-        "1 epoch, deadline 4h",
-    ] {
+    for part in
+        ["Task: Finish the user's --dry-run notes\n", "c1 (lacks)", "TODO", "Grants: env CI", "1 epoch, deadline 4h"]
+    {
         assert!(question.contains(part), "no {part} in {question}");
     }
     assert_eq!(project.goal(&["list"]).json(), json!([]));

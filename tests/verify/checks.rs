@@ -175,3 +175,25 @@ fn a_divided_criterion_loses_no_fault() {
 fn this_repository_passes_its_own_gate() {
     project!().run(&["verify", "--root", sealgate_testkit::repository().to_str().unwrap()]).exits(0);
 }
+
+#[test]
+fn deleting_a_named_file_does_not_meet_a_check_on_each() {
+    let project = project!();
+    let digest = sealgate::verdict::Digest::of("{\"a\": 1}").hex();
+    let files = "files = ['a.json', './sub/b.json']";
+    project.write("a.json", "{\"a\": 1}").write("sub/b.json", "{\"a\": 1}").write("any.json", "{}").criteria(&[
+        &format!("check = 'contains'\n{files}\npattern = 'a'"),
+        &format!("check = 'size'\n{files}\nmax = 1"),
+        &format!("check = 'digest'\n{files}\nsha256 = '{digest}'"),
+        &format!("check = 'value'\n{files}\npath = '$.a'\nequals = 1"),
+        &format!("check = 'schema'\n{files}\nschema = 'any.json'"),
+        &format!("check = 'links'\n{files}"),
+        &format!("check = 'contains'\n{files}\npattern = 'a'\nany = true"),
+        &format!("check = 'contains'\n{files}\npattern = 'a'\nallow_empty = true"),
+        &format!("check = 'lacks'\n{files}\npattern = 'z'"),
+        &format!("check = 'exists'\n{files}"),
+    ]);
+    project.verify(&[]).exits(0);
+    let statuses = [&["unmet"; 6][..], &["met"; 4]].concat();
+    project.remove("sub/b.json").verify(&[]).finds(&statuses).says("sub/b.json: it does not exist");
+}

@@ -103,3 +103,15 @@ fn a_strangers_manifest_reaches_no_secret_and_builds_nothing() {
     assert_eq!(project.fingerprint(), before);
     project.remove("sealgate.toml").link("sealgate.toml", ".env").verify(&[]).exits(2).never_says("hunter2");
 }
+
+#[test]
+fn a_slip_that_would_let_anything_pass_is_refused() {
+    let project = project!();
+    project.criteria(&["check = 'absent'\nfiles = ' a.py'"]).verify(&[]).exits(2).says("with a space");
+    project.criteria(&["check = 'absent'\nfiles = '*.a,*.b'"]).verify(&[]).exits(2).says("need a list");
+    project.criteria(&["check = 'coverage'\nreport = 'r'\nmin = 0.85"]).verify(&[]).exits(2).says("write 85");
+    project.write("x,v", "").write(" a", "").criteria(&[r"check = 'exists'
+        files = ['*\,v', '\ a']
+        min = 2"]);
+    project.verify(&[]).exits(0);
+}

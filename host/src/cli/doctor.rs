@@ -11,6 +11,7 @@ use super::options::Style;
 use crate::agents::AgentKind;
 use crate::drive::install::{Health, Installation};
 use crate::evidence::{Commands, Ending, NativeCommands, Scene, choose_judge};
+use crate::goal::Goals;
 use crate::packet::{Build, Packet, SealedCommand};
 use crate::process::{Config, Home, Stop};
 use crate::verdict::text::inert;
@@ -66,11 +67,8 @@ impl Doctor {
         let mut checks = vec![
             Trial::new("packets", try_a_packet(&view)),
             Trial::new("state", try_the_state_folder(&home)),
-            Trial::new(
-                "config",
-                Config::load(&home).map(|_| Config::path(&home).display().to_string()).map_err(Refusal::from),
-            ),
-            Trial::new("commands", confinement.clone().map(describe)),
+            Trial::new("config", try_the_configuration(&home)),
+            Trial::new("commands", confinement.clone().map(|confinement| describe(confinement, &home))),
             Trial::new("judge", judge.title().map(|title| format!("{title}; no model was called"))),
         ];
         let installed = AgentKind::ALL.into_iter().filter(|agent| agent.program().is_ok());
@@ -115,6 +113,14 @@ fn try_the_state_folder(home: &Home) -> Result<String, Refusal> {
     }
 }
 
+fn try_the_configuration(home: &Home) -> Result<String, Refusal> {
+    let goals = Goals::new(home.clone(), Default::default());
+    for name in Config::load(home)?.workflow.keys() {
+        goals.workflow(name).map_err(|error| Refusal::broken(error.to_string()))?;
+    }
+    Ok(Config::path(home).display().to_string())
+}
+
 /// Runs a command that changes its workspace and writes a report.
 fn try_a_command(home: &Home, view: &View) -> Result<Confinement, Refusal> {
     let argv = ["/bin/sh", "-c", "echo changed > probe && echo done > report"].map(str::to_owned).into();
@@ -137,8 +143,13 @@ fn try_an_agent(agent: AgentKind) -> Result<String, Refusal> {
     }
 }
 
-fn describe(confinement: Confinement) -> String {
-    let slower = "; an overlay is quicker, and needs bubblewrap 0.11, Linux 6.6 and nested user namespaces";
-    let note = if confinement == Confinement::Copy { slower } else { "" };
+fn describe(confinement: Confinement, home: &Home) -> String {
+    let note = match confinement {
+        Confinement::Copy if Config::load(home).is_ok_and(|config| config.commands.copy) => {
+            ", as `copy` in [commands] asks"
+        }
+        Confinement::Copy => "; an overlay is quicker, and needs bubblewrap 0.11, Linux 6.6 and nested user namespaces",
+        Confinement::Overlay | Confinement::Unconfined => "",
+    };
     format!("confined by bubblewrap, on a throwaway {}{note}", confinement.as_str())
 }

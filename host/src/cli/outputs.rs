@@ -1,6 +1,5 @@
 //! Where `verify` sends its verdict: standard output, report files and a receipt.
 
-use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -66,14 +65,6 @@ impl OutputFlags {
         }
 
         let key = self.key.as_deref().map(SigningKey::load).transpose()?;
-        // If this run is killed or cannot write, an earlier pass must not be taken for its result.
-        if let Some(earlier) = self.receipt.as_ref().filter(|receipt| receipt.is_file()) {
-            OpenOptions::new()
-                .write(true)
-                .truncate(true)
-                .open(earlier)
-                .map_err(|error| cannot_write(earlier, &error))?;
-        }
         let mut kept_confined = false;
         if let Some(file) = self.key.as_deref().filter(|key| key.is_file()) {
             request.private.push(resolve(file));
@@ -84,33 +75,38 @@ impl OutputFlags {
 }
 
 impl Outputs {
-    /// Prints the verdict, then writes each report and the receipt.
+    /// Writes the receipt, prints the verdict and writes each report. The receipt is first, so that
+    /// no other failure leaves an earlier one in its place.
     pub fn deliver(self, done: &Verification, request: &Request, places: &Places, colour: bool) -> Result<(), Failure> {
-        let Verification { verdict, record } = done;
+        let verdict = &done.verdict;
+        let render = |(format, file): &(Format, PathBuf)| (file.clone(), format.render(verdict, places, false));
+        let reports: Vec<_> = self.flags.report.iter().map(render).collect();
+        let signed = self.write_receipt(done, request, &reports);
         print(&self.flags.format.render(verdict, places, colour))?;
         if self.kept_confined && verdict.verdict == Outcome::Blocked {
             eprintln!("note: --allow unconfined does not apply with a key file, which such a command could read");
         }
+        reports.iter().try_for_each(|(file, content)| write(file, content))?;
+        self.append_step_summary(verdict, places).and(signed)
+    }
 
-        let (root, mut reports) = (resolve(&request.root), BTreeMap::new());
+    fn write_receipt(
+        &self,
+        done: &Verification,
+        request: &Request,
+        reports: &[(PathBuf, String)],
+    ) -> Result<(), Failure> {
+        let Some((file, key)) = self.flags.receipt.as_ref().zip(self.key.as_ref()) else { return Ok(()) };
+        let root = resolve(&request.root);
         let in_workspace = |file: &PathBuf| {
             let inside = resolve(file).strip_prefix(&root).ok()?.as_os_str().to_owned();
             (!inside.is_empty()).then(|| spell(inside.as_bytes()).into_owned())
         };
-        for (format, file) in &self.flags.report {
-            let content = format.render(verdict, places, false);
-            write(file, &content)?;
-            reports.extend(in_workspace(file).map(|path| (path, Digest::of(content))));
-        }
-        self.append_step_summary(verdict, places)?;
-
-        if let Some((file, key)) = self.flags.receipt.as_ref().zip(self.key.as_ref()) {
-            let mut receipt = Receipt::new(verdict.clone(), record.clone(), request.grants.clone());
-            receipt.reports = reports;
-            receipt.hidden = request.private.iter().filter_map(in_workspace).collect();
-            write(file, &receipt.sign(key)?)?;
-        }
-        Ok(())
+        let mut receipt = Receipt::new(done.verdict.clone(), done.record.clone(), request.grants.clone());
+        let digested = |(file, content): &(PathBuf, String)| Some((in_workspace(file)?, Digest::of(content)));
+        receipt.reports = reports.iter().filter_map(digested).collect();
+        receipt.hidden = request.private.iter().filter_map(in_workspace).collect();
+        write(file, &receipt.sign(key)?)
     }
 
     fn append_step_summary(&self, verdict: &Verdict, places: &Places) -> Result<(), Failure> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::reported::Reported;
 use super::{Instruction, actor, prompt};
 use crate::agents::AgentKind;
-use crate::goal::{Actor, Event, Goal, GoalError, Goals, KnownSession, State, TurnEnding};
+use crate::goal::{Actor, Event, Goal, GoalError, Goals, KnownSession, Pin, State, TurnEnding};
 use crate::process::Stop;
 use crate::verdict::text::{counted, inert};
 
@@ -45,9 +45,17 @@ pub struct Stopping<'a> {
     pub continued: bool,
 }
 
+/// What a person types before an instruction.
+pub(super) fn lead(pin: Option<&Pin>) -> &'static str {
+    if pin.is_some_and(|pin| pin.agent == AgentKind::Pi) { "/sealgate" } else { "sealgate:" }
+}
+
 pub(super) fn standing(goal: &Goal) -> String {
     let (id, chip) = (&goal.id, goal.chip());
     let text = match &goal.halt {
+        Some(_) if goal.state == State::Paused => {
+            format!("sealgate: {chip}. Goal {id} is not met. To go on, send: {} resume", lead(goal.spec.worker.pin()))
+        }
         Some(halt) if goal.state.is_open() => {
             format!("sealgate: {chip}. Goal {id} is not met: {}. {}", halt.detail, goal.next_action(Timestamp::now()))
         }

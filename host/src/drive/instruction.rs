@@ -8,7 +8,7 @@ use std::{fs, io};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::hook::standing;
+use super::hook::{lead, standing};
 use super::{Answer, NewGoal, Proposal};
 use crate::agents::AgentKind;
 use crate::goal::{Actor, Claim, Extension, GoalError, Goals, Pin, Spec, files};
@@ -72,6 +72,9 @@ impl Goals {
                 files::replace(&self.session_file(pin, "wasm"), &proposal.packet.to_bytes())?;
                 self.ask(pin, &describe(&proposal), Act::Set(Box::new(proposal.spec)))
             }
+            Instruction::Confirm(None) if needs_code(pin) => {
+                Err(GoalError::invalid("add the code that was shown, as in `sealgate: confirm 3fa9c1`"))
+            }
             Instruction::Confirm(code) => match self.take_confirmed(pin, code.as_deref())? {
                 Act::Set(spec) => self.start_confirmed(pin, *spec),
                 Act::Control { goal, control } => self.control(&goal, control),
@@ -94,7 +97,7 @@ impl Goals {
         let code = needs_code(pin).then(|| uuid::Uuid::new_v4().simple().to_string()[..6].to_owned());
         let pending = Pending { act, code: code.as_ref().map(Digest::of), expires: Timestamp::now() + TIME_TO_CONFIRM };
         files::replace(&self.session_file(pin, "pending"), &serde_json::to_vec(&pending).map_err(GoalError::invalid)?)?;
-        let lead = if pin.agent == AgentKind::Pi { "/sealgate" } else { "sealgate:" };
+        let lead = lead(Some(pin));
         let code = code.map(|code| format!(" {code}")).unwrap_or_default();
         Ok(Answer { asks: true, ..Answer::telling(format!("{question}\nTo go ahead, send: {lead} confirm{code}")) })
     }

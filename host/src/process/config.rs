@@ -3,7 +3,8 @@ use std::io;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer};
 
 use super::Home;
 use crate::verdict::Refusal;
@@ -60,6 +61,7 @@ pub enum JudgeKind {
 #[serde(default, deny_unknown_fields)]
 pub struct JudgeConfig {
     /// It may be left out where the judge's name is that of a kind.
+    #[serde(deserialize_with = "in_any_case")]
     pub kind: Option<JudgeKind>,
     /// The model.
     pub model: Option<String>,
@@ -71,6 +73,10 @@ pub struct JudgeConfig {
     pub key_env: Option<String>,
     /// The most bytes of evidence that the model can take.
     pub max_evidence: Option<usize>,
+}
+
+fn in_any_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<JudgeKind>, D::Error> {
+    JudgeKind::deserialize(String::deserialize(deserializer)?.to_lowercase().into_deserializer()).map(Some)
 }
 
 /// A named worker for goals.
@@ -113,13 +119,14 @@ impl Config {
             Err(error) => error.to_string(),
             Ok(bytes) => {
                 let text = decode(&bytes);
-                match toml::from_str(&text) {
-                    Ok(config) => return Ok(config),
-                    // The line itself is not quoted: it may hold a key, put there by mistake.
-                    Err(error) => {
-                        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-                        format!("line {}: {}", before.matches('\n').count() + 1, error.message())
-                    }
+                // The line itself is not quoted: it may hold a key, put there by mistake.
+                let at = |offset: usize, problem: &str| {
+                    format!("line {}: {problem}", text.get(..offset).unwrap_or_default().matches('\n').count() + 1)
+                };
+                match (text.find(char::REPLACEMENT_CHARACTER), toml::from_str(&text)) {
+                    (Some(offset), _) => at(offset, "a character is not UTF-8; save the file as UTF-8"),
+                    (None, Ok(config)) => return Ok(config),
+                    (None, Err(error)) => at(error.span().unwrap_or_default().start, error.message()),
                 }
             }
         };

@@ -29,6 +29,12 @@ impl Scope {
         }
     }
 
+    /// As [`Scope::require`], for a check that each file must meet, so that deleting one is no way to.
+    pub fn require_each(&self, examined: usize, workspace: &Workspace) -> Result<()> {
+        self.require(examined)?;
+        if self.allow_empty { Ok(()) } else { require_named(&self.files, workspace) }
+    }
+
     /// Evidence of how much was looked at.
     pub fn examined(&self, files: usize) -> Evidence {
         Evidence::remark(format!("{} matching {}", counted(files, "file"), self.files))
@@ -42,7 +48,7 @@ impl Scope {
         mut examine: impl FnMut(&str, &str, &mut Faults) -> Result<()>,
     ) -> Result<Finding> {
         let files = workspace.files_or_none(&self.files)?;
-        self.require(files.len())?;
+        self.require_each(files.len(), workspace)?;
         let mut faults = Faults::default();
         for (path, bytes) in workspace.read_each(workspace.share(&files)) {
             match bytes {
@@ -58,6 +64,23 @@ impl Scope {
             || Finding::met(format!("in {}, {holds}", counted(files.len(), "file"))).with(samples.map(Evidence::file));
         Ok(faults.into_finding().unwrap_or_else(met))
     }
+}
+
+/// The paths that a list of globs names outright.
+pub fn named(globs: &Globs) -> Vec<String> {
+    let plain = globs.iter().filter(|glob| !glob.starts_with('!') && !glob.contains(['*', '?', '[', '{', '\\']));
+    let tidy = |glob: &String| glob.split('/').filter(|name| !matches!(*name, "" | ".")).collect::<Vec<_>>().join("/");
+    plain.map(tidy).filter(|path| !path.is_empty()).collect()
+}
+
+/// Ends the check if nothing is at a path that the globs name outright.
+pub fn require_named(globs: &Globs, workspace: &Workspace) -> Result<()> {
+    let (paths, mut faults) = (named(globs), Faults::default());
+    for (path, _) in paths.iter().zip(workspace.probe(&paths)).filter(|(_, entry)| entry.is_none()) {
+        faults.add(|| Evidence::file(path).note("it does not exist"));
+    }
+    let fix = "Add the file. If it is optional, choose it with a wildcard or with `{a,b}`";
+    faults.into_finding().map_or(Ok(()), |unmet| Err(unmet.suggest(fix).into_error()))
 }
 
 /// Inclusive bounds.

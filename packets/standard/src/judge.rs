@@ -3,6 +3,8 @@
 use sealgate_sdk::{Brief, Check, Finding, Globs, Result, Status, Workspace};
 use serde::Deserialize;
 
+use crate::common::require_named;
+
 #[derive(Deserialize)]
 pub struct Judge {
     files: Option<Globs>,
@@ -16,7 +18,9 @@ impl Check for Judge {
     fn decide(Self { files, allow_empty }: Self, workspace: &Workspace) -> Result<Finding> {
         let files = match files {
             Some(globs) if allow_empty => workspace.files_or_none(globs)?,
-            Some(globs) => workspace.files(globs)?,
+            Some(globs) => {
+                workspace.files(&globs).and_then(|files| require_named(&globs, workspace).map(|()| files))?
+            }
             None => Vec::new(),
         };
         let ruling = workspace.ask(&Brief { files, notes: Vec::new() })?;

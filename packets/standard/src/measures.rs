@@ -34,7 +34,7 @@ impl Check for Size {
             Unit::Bytes => (SizeUnit::Bytes, "byte"),
         };
         let files = workspace.measure(&scope.files, unit)?;
-        scope.require(files.len())?;
+        scope.require_each(files.len(), workspace)?;
         let size = |file: &Measurement| counted(file.size, noun);
         let mut faults = Faults::default();
         for file in files.iter().filter(|file| !range.holds(file.size)) {
@@ -58,7 +58,7 @@ impl Check for Digest {
 
     fn decide(Self { scope, sha256 }: Self, workspace: &Workspace) -> Result<Finding> {
         let files = workspace.measure(&scope.files, SizeUnit::Bytes)?;
-        scope.require(files.len())?;
+        scope.require_each(files.len(), workspace)?;
         let mut faults = Faults::default();
         for file in files.iter().filter(|file| file.sha256 != sha256) {
             faults.add(|| Evidence::file(&file.path).note(format!("its SHA-256 is {}, not {sha256}", file.sha256)));

@@ -25,7 +25,10 @@ impl Check for Contains {
 
     fn decide(config: Self, workspace: &Workspace) -> Result<Finding> {
         let found = workspace.search(&config.query())?;
-        config.scope.require(found.files as usize)?;
+        match config.any {
+            true => config.scope.require(found.files as usize)?,
+            false => config.scope.require_each(found.files as usize, workspace)?,
+        }
         let (lacking, files, pattern) =
             (found.files - found.matching_files, counted(found.files, "file"), config.pattern);
         if lacking == 0 || (config.any && found.matching_files > 0) {

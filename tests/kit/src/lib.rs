@@ -7,6 +7,7 @@ mod offline;
 mod project;
 mod run;
 mod served;
+pub mod server;
 
 use std::path::{Path, PathBuf};
 

@@ -38,7 +38,7 @@ pub(super) const KINDS: [Kind; 5] = [
         ],
         skips: (
             "*.py",
-            r"\b(mark\.(skip|xfail)|pytest\.(skip|xfail)|unittest\.(skip|expectedFailure)|skipTest|SkipTest)|@(skip|expectedFailure)",
+            r"\b(mark\.(skip|xfail)|pytest\.(skip|xfail)|importorskip|from pytest import .*\b(skip|xfail)|unittest\.(skip|expectedFailure)|skipTest|SkipTest)|@(skip|expectedFailure)",
         ),
     },
     Kind {

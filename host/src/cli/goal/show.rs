@@ -86,7 +86,7 @@ fn delivery(delivery: Delivery) -> String {
 
 pub fn list(goals: &[Status]) -> String {
     if goals.is_empty() {
-        return "There are no goals. `sealgate goal run \"CRITERION :: TASK\" --agent codex` sets one.".into();
+        return "There are no goals to show. `sealgate goal run \"CRITERION :: TASK\" --agent codex` sets one.".into();
     }
     let cells = |status: &Status| {
         [

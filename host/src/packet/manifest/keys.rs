@@ -192,6 +192,9 @@ impl Check {
             Self::Coverage { min, .. } if !(0.0..=100.0).contains(min) => {
                 ("min", "`min` is not a percentage", "use 0 to 100")
             }
+            Self::Coverage { min, .. } if 0.0 < *min && *min < 1.0 => {
+                ("min", "`min` is a percentage, so nearly any report would pass", "for 85%, write 85")
+            }
             Self::Tests { run: None, cwd, env, .. }
             | Self::Coverage { run: None, cwd, env, .. }
             | Self::Guest { run: None, cwd, env, .. }

@@ -34,7 +34,21 @@ impl TryFrom<OneOrMany> for Globs {
         if globs.iter().all(|glob| glob.starts_with('!')) {
             return Err("no glob here includes anything; add one such as \"**\"".into());
         }
+        if let Some((glob, slip)) = globs.iter().find_map(|glob| Some((glob, likely_slip(glob)?))) {
+            return Err(format!("`{glob}` {slip}; if that is part of a name, put a backslash before it"));
+        }
         Selection::new(&globs).map(|_| Self(globs)).map_err(|error| error.to_string())
+    }
+}
+
+/// Such a glob would match nothing, and so forbid nothing.
+fn likely_slip(glob: &str) -> Option<&'static str> {
+    let bare = glob.trim_start_matches('!').replace("\\ ", "_").replace("\\,", "_");
+    if bare.trim() != bare {
+        Some("starts or ends with a space")
+    } else {
+        let is_list = bare.contains(',') && bare.contains('*') && !bare.contains(['{', '[']);
+        is_list.then_some("has a comma, where several globs need a list such as [\"*.a\", \"*.b\"]")
     }
 }
 

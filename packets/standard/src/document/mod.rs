@@ -61,7 +61,9 @@ pub fn parse(path: &str, text: &str) -> Result<Vec<Value>, Malformed> {
 
 fn read<T: DeserializeOwned>(path: &str, text: &str) -> Result<Vec<T>, Malformed> {
     let malformed = |format: &str, problem: &str, line: Option<usize>| {
-        let problem = problem.split(" at line ").next().unwrap_or(problem);
+        // The line is given apart, and a parser's advice on its own options is of no use here.
+        let problem =
+            [" at line ", ", set "].iter().fold(problem, |problem, tail| problem.split(tail).next().unwrap_or(problem));
         let line = line.map(|line| line.clamp(1, text.lines().count().max(1)) as u32);
         Malformed { problem: format!("it is not valid {format}: {}", problem.trim()), line }
     };

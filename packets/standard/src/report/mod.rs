@@ -4,11 +4,13 @@ pub mod coverage;
 pub mod junit;
 mod xml;
 
+use std::path::Path;
+
 use sealgate_sdk::{Check, Ending, Evidence, Finding, Globs, Outcome, Result, Workspace, decode};
 use serde::Deserialize;
 
 use crate::command::{useful_end, wrong_ending};
-use crate::common::{SAMPLES, brief, counted};
+use crate::common::{SAMPLES, brief, counted, named, require_named};
 
 /// Where the reports come from.
 #[derive(Deserialize)]
@@ -36,16 +38,21 @@ impl Source {
             Some(outcome) => outcome.reports.drain(..).map(|report| (report.path, report.content)).collect(),
             None => {
                 let paths = workspace.files(&self.report)?;
+                require_named(&self.report, workspace)?;
                 workspace
                     .read_each(&paths)
                     .map(|(path, bytes)| Ok((path.to_owned(), bytes?)))
                     .collect::<Result<Vec<_>>>()?
             }
         };
+        let is_written = |name: &String| reports.iter().any(|(path, _)| Path::new(path).starts_with(name));
+        let unwritten = named(&self.report).into_iter().find(|name| !is_written(name)).map(|name| format!("`{name}`"));
+        let is_short = reports.is_empty() || unwritten.is_some();
         if let Some(outcome) =
-            read.outcome.as_ref().filter(|outcome| reports.is_empty() || !matches!(outcome.ending, Ending::Exited(_)))
+            read.outcome.as_ref().filter(|outcome| is_short || !matches!(outcome.ending, Ending::Exited(_)))
         {
-            let silent = Finding::unmet(format!("this run of the command wrote no report that matches {}", self.report))
+            let wanted = unwritten.unwrap_or_else(|| self.report.to_string());
+            let silent = Finding::unmet(format!("this run of the command wrote no report that matches {wanted}"))
                 .suggest("Have the command write it there; `report` is a path from the root. One that was there before does not count");
             let unmet = wrong_ending(outcome, 0).unwrap_or_else(|| silent.with(useful_end(&outcome.output)));
             // A wide glob such as `*.xml` takes `pom.xml` too, which may be why the command failed.

@@ -9,14 +9,18 @@ use serde_json::Value;
 /// The status that stands for never answering.
 pub const SILENCE: u16 = 0;
 
+/// One request.
 #[derive(Clone)]
 pub struct Heard {
     /// The request line and the headers, in lower case.
     pub head: String,
+    /// Its JSON.
     pub body: Value,
 }
 
+/// It serves until the process ends.
 pub struct Server {
+    /// Its address, without a path.
     pub url: String,
     heard: Arc<Mutex<Vec<Heard>>>,
 }
@@ -48,6 +52,7 @@ impl Server {
         server
     }
 
+    /// Each request so far.
     pub fn heard(&self) -> Vec<Heard> {
         self.heard.lock().unwrap().clone()
     }
