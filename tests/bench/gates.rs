@@ -59,8 +59,21 @@ pub fn small() {
     ];
     settle();
     let gate = Gate::new(&tree.root(), C_FILES, &owned(&USUAL[..8]), &more).agreed();
-    let [first, again, alint] = race(200, [&|| gate.first_run(&[]), &|| gate.sealgate(&[]), &|| gate.alint()]);
+    let edits = Cell::new(0);
+    let after_editing = |file: &str, line: &str| {
+        let path = tree.path(file);
+        let text = fs::read_to_string(&path).unwrap();
+        let kept = text.split(line).next().unwrap_or_default();
+        fs::write(path, format!("{kept}{line}{}\n", edits.replace(edits.get() + 1))).unwrap();
+        gate.sealgate(&[])
+    };
+    let [again, alint] = race(200, [&|| gate.sealgate(&[]), &|| gate.alint()]);
     compare("small gate, repeated", again, "alint", alint);
+    let [source, alint] = race(200, [&|| after_editing("lib/argv_split.c", "// Edit "), &|| gate.alint()]);
+    compare("small gate, a searched file edited", source, "alint", alint);
+    let [toml, alint] = race(200, [&|| after_editing("Cargo.toml", "# Edit "), &|| gate.alint()]);
+    compare("small gate, the TOML file edited", toml, "alint", alint);
+    let [first, alint] = race(200, [&|| gate.first_run(&[]), &|| gate.alint()]);
     compare("small gate, first run ever", first, "alint", alint);
 }
 

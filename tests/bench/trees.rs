@@ -9,20 +9,22 @@ use std::sync::LazyLock;
 use sealgate_testkit::{Project, Run, tools};
 use serde_json::json;
 
-/// The binary as `cargo install` leaves it, which is how the peers are timed too. The linker's own file lies in the
-/// page cache in smaller pieces, and takes longer to map.
-static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
-    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sealgate");
-    std::fs::copy(env!("CARGO_BIN_EXE_sealgate"), &copy).unwrap();
+static SEALGATE: LazyLock<PathBuf> = LazyLock::new(|| fresh_copy(env!("CARGO_BIN_EXE_sealgate").as_ref()));
+static ALINT: LazyLock<PathBuf> = LazyLock::new(|| fresh_copy(&tools().join("alint/bin/alint")));
+
+/// How a program came into the page cache changes its start by a millisecond, so both are timed as just installed.
+fn fresh_copy(program: &Path) -> PathBuf {
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join(program.file_name().unwrap());
+    std::fs::copy(program, &copy).unwrap();
     copy
-});
+}
 
 pub fn linux() -> PathBuf {
     tools().join("linux")
 }
 
 pub fn peer(name: &str) -> Command {
-    Command::new(tools().join(if name == "alint" { "alint" } else { "peers" }).join("bin").join(name))
+    Command::new(if name == "alint" { ALINT.clone() } else { tools().join("peers/bin").join(name) })
 }
 
 /// The large tree's C files and headers, in order.
@@ -52,7 +54,7 @@ impl Gate {
         for (rule, number) in rules.iter_mut().zip(1..) {
             (rule["id"], rule["level"]) = (format!("c{number}").into(), "error".into());
         }
-        let project = Project::new(&*INSTALLED);
+        let project = Project::new(&*SEALGATE);
         project.criteria(&criteria.iter().map(String::as_str).collect::<Vec<_>>());
         project.write("alint.yml", json!({"version": 1, "rules": rules}).to_string());
         project.write("patterns", patterns.iter().fold(String::new(), |all, pattern| all + pattern + "\n"));

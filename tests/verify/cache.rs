@@ -10,14 +10,19 @@ use sealgate_testkit::{Project, Run, project};
 use crate::support::{COMMAND, library, seeded, settle};
 
 const FILES: usize = 20;
-const CONTENTS: [&str; 4] = ["good one\n", "TODO one\n", "TODOTODO\n", "good two\n"];
-const CRITERIA: [&str; 6] = [
+const CONTENTS: [&str; 5] = ["good one\n", "TODO one\n", "TODOTODO\n", "good two\n", "[](5.txt)"];
+const CRITERIA: [&str; 11] = [
     "check = 'lacks', files = '*.txt', pattern = 'TODO'",
     "check = 'count', files = '1*.txt', pattern = 'TODO', max = 1",
     "check = 'contains', files = '*.txt', pattern = 'one'",
     "check = 'count', files = '*.txt', pattern = '\\w+', max = 2, distinct = true",
     "check = 'size', files = '*.txt', unit = 'bytes', max = 9",
     "check = 'unchanged', files = '**'",
+    "check = 'no-new', files = '*.txt', pattern = 'TODO'",
+    "check = 'exists', files = '2?.txt'",
+    "check = 'absent', files = '21.txt'",
+    "check = 'links', files = '1*.txt'",
+    "check = 'digest', files = ['3.txt', '4.txt'], sha256 = '0000000000000000000000000000000000000000000000000000000000000000'",
 ];
 
 fn workspace() -> Project {
@@ -67,7 +72,7 @@ fn edit() -> impl Strategy<Value = Edit> {
 }
 
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded(8))]
 
     #[test]
     fn cached_and_uncached_verdicts_are_identical(steps in prop::collection::vec((edit(), prop::sample::subsequence(&CRITERIA[..], 1..5)), 25)) {
@@ -78,12 +83,15 @@ proptest! {
         let request = Request { base: Base::Git("HEAD".into()), ..Request::new(project.root()) };
         for (edit, criteria) in steps {
             edit.apply(&project);
-            let tables: Vec<String> = criteria.iter().zip(0..).map(|(keys, id)| format!("{{ id = '{id}', {keys} }}")).collect();
-            let packet = Packet::from_source(&format!("goal = ''\ncriterion = [{}]", tables.join(",")), &project.root(), Build::Never).unwrap();
-            let (one, other) = (cached.verify(&packet, &request).unwrap(), uncached.verify(&packet, &request).unwrap());
-            prop_assert_eq!((one.verdict, one.record), (other.verdict, other.record));
+            // Only a verifier's first run replays transcripts, and only those of the same packet.
+            for (verifier, criteria) in [(&cached, &criteria[..]), (&library(Some(Home::at(&project.home()))), &CRITERIA)] {
+                let tables: Vec<String> = criteria.iter().zip(0..).map(|(keys, id)| format!("{{ id = '{id}', {keys} }}")).collect();
+                let packet = Packet::from_source(&format!("goal = ''\ncriterion = [{}]", tables.join(",")), &project.root(), Build::Never).unwrap();
+                let (one, other) = (verifier.verify(&packet, &request).unwrap(), uncached.verify(&packet, &request).unwrap());
+                prop_assert_eq!((one.verdict, one.record), (other.verdict, other.record));
+            }
         }
-        prop_assert_eq!(entries(&project).len(), 1);
+        prop_assert_eq!(entries(&project).len(), 3);
     }
 }
 
@@ -140,6 +148,26 @@ fn the_cache_is_private_bounded_and_optional() {
 }
 
 #[test]
+fn a_guest_runs_again_only_when_it_would_be_told_something_else() {
+    let project = project!();
+    project.write("a.txt", "one").write(".gitignore", "b.json").write("b.json", "1").criteria(&[
+        "check = 'lacks'\nfiles = '*.txt'\npattern = 'TODO'",
+        "check = 'value'\nfiles = 'b.json'\npath = '$'\nequals = 1",
+        "check = 'command'\nrun = ['grep', '-q', 'one', 'a.txt']",
+    ]);
+    let granted = ["--allow", "command", "--allow-read", "b.json"];
+    let stored = || entries(&project).iter().map(|entry| fs::read(entry).unwrap()).collect::<Vec<_>>();
+    project.verify(&granted).exits(0);
+    let (first, written) = (stored(), fs::metadata(&entries(&project)[0]).unwrap().modified().unwrap());
+
+    project.write("a.txt", "two").verify(&granted).finds(&["met", "met", "unmet"]);
+    assert_eq!(fs::metadata(&entries(&project)[0]).unwrap().modified().unwrap(), written);
+    project.verify(&[]).finds(&["met", "blocked", "blocked"]);
+    project.write("a.txt", "TODO").write("b.json", "2").verify(&granted).finds(&["unmet"; 3]);
+    assert_ne!(stored(), first);
+}
+
+#[test]
 fn a_few_large_files_are_remembered_too() {
     let project = project!();
     project
@@ -147,7 +175,7 @@ fn a_few_large_files_are_remembered_too() {
         .criteria(&["check = 'lacks'\nfiles = 'a.txt'\npattern = 'TODO'"]);
     settle();
     let first = project.verify(&[]).exits(1).says("2000001").stdout;
-    assert_eq!((entries(&project).len(), project.verify(&[]).stdout), (1, first));
+    assert_eq!((entries(&project).len(), project.verify(&[]).stdout), (2, first));
 }
 
 #[test]

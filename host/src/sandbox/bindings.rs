@@ -4,7 +4,7 @@ use crate::evidence::{CommandOutcome, Ending};
 use crate::verdict::{Evidence, Refusal, RefusalKind, Status};
 use crate::workspace::{self as host, ChangeKind, EntryKind, SizeUnit, Tally};
 
-wasmtime::component::bindgen!({ world: "planned-packet", imports: { default: trappable } });
+wasmtime::component::bindgen!({ world: "planned-packet", imports: { default: trappable }, additional_derives: [Hash, serde::Serialize, serde::Deserialize] });
 
 pub(super) use self::sealgate::packet::{baseline, commands, judge, types, workspace};
 pub(super) use exports::sealgate::packet::{check, planner};

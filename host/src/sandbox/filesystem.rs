@@ -160,6 +160,8 @@ fn stat(found: &Found, size: u64) -> DescriptorStat {
 
 impl preopens::Host for Guest {
     fn get_directories(&mut self) -> Result<Vec<(Resource<Descriptor>, String)>> {
+        // Every other use of the file system starts here, and none is transcribed.
+        self.calls = None;
         let root = self.session.is_some().then(|| self.open(Found::Folder(String::new()))).transpose()?;
         Ok(root.map(|root| (root, "/".to_owned())).into_iter().collect())
     }

@@ -14,6 +14,7 @@ use super::ambient::Printed;
 use super::bindings::PlannedPacket;
 use super::limits::{self, Allowance, Meter};
 use super::session::Session;
+use super::transcript::Calls;
 
 pub(super) struct Guest {
     wasi: WasiCtx,
@@ -27,6 +28,8 @@ pub(super) struct Guest {
     pub random: Option<blake3::OutputReader>,
     pub open_bytes: Arc<AtomicUsize>,
     pub commands_run: HashSet<String>,
+    /// None unless all that it has been told is here.
+    pub calls: Option<Calls>,
 }
 
 impl WasiView for Guest {
@@ -59,20 +62,14 @@ pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
 }
 
 impl Guest {
-    pub fn store(
-        engine: &Engine,
-        allowance: Allowance,
-        memory: usize,
-        session: Option<Session>,
-        input: String,
-    ) -> Store<Self> {
+    pub fn new(allowance: Allowance, memory: usize, session: Option<Session>, input: String) -> Self {
         let printed = Printed::default();
         let mut wasi = WasiCtx::builder();
         wasi.stdin(MemoryInputPipe::new(input)).stdout(printed.clone()).stderr(printed.clone());
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         let mut table = ResourceTable::new();
         table.set_max_capacity(limits::HANDLES);
-        let guest = Self {
+        Self {
             wasi: wasi.build(),
             meter: Meter { limit: memory, used: 0 },
             table,
@@ -84,8 +81,12 @@ impl Guest {
             random: None,
             open_bytes: Arc::default(),
             commands_run: HashSet::new(),
-        };
-        let mut store = Store::new(engine, guest);
+            calls: None,
+        }
+    }
+
+    pub fn into_store(self, engine: &Engine) -> Store<Self> {
+        let mut store = Store::new(engine, self);
         store.limiter(|guest| &mut guest.meter);
         store.set_hostcall_fuel(limits::CALL_BYTES);
         // A guest's own resources take host memory too.

@@ -6,6 +6,7 @@ use super::bindings::{baseline, commands, judge, types, workspace};
 use super::guest::Guest;
 use super::limits::CHUNK;
 use super::session::Session;
+use super::transcript::Call;
 use crate::evidence::Case;
 use crate::process::Stop;
 use crate::verdict::{Refusal, RefusalKind, text};
@@ -35,17 +36,19 @@ impl types::Host for Guest {}
 
 impl workspace::Host for Guest {
     fn list(&mut self, files: Vec<String>) -> Answer<Vec<workspace::Entry>> {
-        self.supply(|session, _| {
+        let reply = self.supply(|session, _| {
             session.saw_listing(&files, false)?;
             session.facts.view.list(&files).map(each)
-        })
+        })?;
+        Ok(self.transcribed(Call::List(files), reply))
     }
 
     fn files(&mut self, globs: Vec<String>) -> Answer<Vec<String>> {
-        self.supply(|session, _| {
+        let reply = self.supply(|session, _| {
             session.saw_listing(&globs, false)?;
             session.facts.view.files(&globs)
-        })
+        })?;
+        Ok(self.transcribed(Call::Files(globs), reply))
     }
 
     fn probe(&mut self, paths: Vec<String>) -> Result<Vec<Option<workspace::Entry>>> {
@@ -54,7 +57,8 @@ impl workspace::Host for Guest {
             session.saw_name(path);
             Ok(session.facts.view.probe(path).map(Into::into))
         };
-        paths.iter().map(probe).collect()
+        let reply = paths.iter().map(probe).collect::<Result<Vec<_>>>()?;
+        Ok(self.transcribed(Call::Probe(paths), reply))
     }
 
     fn read(&mut self, paths: Vec<String>) -> Result<Vec<std::result::Result<Vec<u8>, types::Error>>> {
@@ -70,53 +74,59 @@ impl workspace::Host for Guest {
                 break;
             }
         }
-        Ok(contents)
+        Ok(self.transcribed(Call::Read(paths), contents))
     }
 
     fn measure(&mut self, files: Vec<String>, unit: workspace::SizeUnit) -> Answer<Vec<workspace::Measurement>> {
-        self.supply(|session, stop| {
+        let reply = self.supply(|session, stop| {
             let measured = session.facts.view.measure(&files, unit.into(), stop)?;
             session.saw_listing(&files, true).map(|()| each(measured))
-        })
+        })?;
+        Ok(self.transcribed(Call::Measure(files, unit), reply))
     }
 
-    fn search(&mut self, query: types::Query) -> Answer<types::SearchResult> {
-        let query = Query::from(query);
-        self.supply(|session, stop| {
+    fn search(&mut self, asked: types::Query) -> Answer<types::SearchResult> {
+        let query = Query::from(asked.clone());
+        let reply = self.supply(|session, stop| {
             let found = session.facts.view.search(&query, stop)?;
             session.saw_hits(&found);
             session.saw_listing(&query.files, true).map(|()| found)
-        })
+        })?;
+        Ok(self.transcribed(Call::Search(asked), reply))
     }
 }
 
 impl baseline::Host for Guest {
     fn changes(&mut self, files: Vec<String>) -> Answer<baseline::Comparison> {
-        self.supply(|session, stop| {
+        let reply = self.supply(|session, stop| {
             let compared = session.facts.view.changes(&files, stop)?;
             compared.changes.iter().for_each(|change| session.saw_name(&change.path));
             session.saw_baseline(&files);
             session.saw_listing(&files, false).map(|()| compared)
-        })
+        })?;
+        Ok(self.transcribed(Call::Changes(files), reply))
     }
 
     fn read(&mut self, path: String) -> Answer<Vec<u8>> {
-        self.supply(|session, _| {
+        let reply = self.supply(|session, _| {
             session.saw_baseline(&[Selection::escape(&path)]);
             session.facts.view.read_baseline(&path)
-        })
+        })?;
+        Ok(self.transcribed(Call::ReadBaseline(path), reply))
     }
 
     fn search(&mut self, query: types::Query) -> Answer<types::SearchResult> {
-        self.supply(|session, stop| {
+        let reply = self.supply(|session, stop| {
             session.saw_baseline(&query.files);
-            session.facts.view.search_baseline(&query.into(), stop)
-        })
+            session.facts.view.search_baseline(&query.clone().into(), stop)
+        })?;
+        Ok(self.transcribed(Call::SearchBaseline(query), reply))
     }
 }
 
 impl commands::Host for Guest {
     fn run(&mut self, name: String) -> Answer<commands::Outcome> {
+        self.calls = None;
         let session = self.session()?;
         let (facts, command) = (session.facts.clone(), session.criterion().commands.get(&name).cloned());
         let unknown = || {
@@ -139,6 +149,7 @@ impl commands::Host for Guest {
 
 impl judge::Host for Guest {
     fn ask(&mut self, brief: judge::Brief) -> Answer<judge::Ruling> {
+        self.calls = None;
         let first = !std::mem::replace(&mut self.session()?.asked_judge, true);
         let ruling = match &mut self.session {
             Some(session) if first => self.allowance.paused(|| session.ask(brief)),

@@ -12,11 +12,13 @@ pub(crate) mod limits;
 mod session;
 mod settings;
 mod ticker;
+mod transcript;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 use wasmtime::component::{InstancePre, Linker};
 use wasmtime_wasi::I32Exit;
@@ -31,6 +33,8 @@ use guest::Guest;
 use limits::Allowance;
 use session::Session;
 use ticker::Ticker;
+use transcript::Calls;
+pub(crate) use transcript::Transcript;
 
 use crate::packet::{Criterion, Program, World};
 use crate::process::Stop;
@@ -61,18 +65,26 @@ enum Entry {
 }
 
 /// What a guest says that deciding a criterion will take.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub searches: Vec<Query>,
     pub divide: Option<Vec<String>>,
 }
 
 /// One call of a guest.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Task {
     pub criterion: usize,
     pub part: u32,
     pub parts: u32,
+}
+
+/// What came of running a guest.
+pub(crate) struct Decision {
+    pub finding: Finding,
+    /// The guest's own time.
+    pub used: Duration,
+    pub transcript: Option<Transcript>,
 }
 
 fn describe(criterion: &Criterion, part: u32, parts: u32) -> check::Criterion {
@@ -128,8 +140,8 @@ impl Sandbox {
     pub fn plan(&self, loaded: &Loaded, criteria: &[&Criterion], memory: usize, stop: &Stop) -> Vec<Plan> {
         let Some(planner) = &loaded.planner else { return Vec::new() };
         let _ticking = self.ticker.keep_going();
-        let mut store =
-            Guest::store(&self.engine, Allowance::new(stop, PLANNING_TIME, PLANNING_TIME), memory, None, String::new());
+        let mut store = Guest::new(Allowance::new(stop, PLANNING_TIME, PLANNING_TIME), memory, None, String::new())
+            .into_store(&self.engine);
         let Ok(planner) = loaded.pre.instantiate(&mut store).and_then(|instance| planner.load(&mut store, &instance))
         else {
             return Vec::new();
@@ -151,15 +163,23 @@ impl Sandbox {
             .collect()
     }
 
-    /// Decides one task in a fresh instance, which has `left` of the criterion's time. Also says how much it used.
-    pub fn decide(&self, loaded: &Loaded, facts: &Arc<Facts>, task: Task, left: Duration) -> (Finding, Duration) {
+    /// Decides one task in a fresh instance, which has `left` of the criterion's time.
+    pub fn decide(
+        &self,
+        loaded: &Loaded,
+        facts: &Arc<Facts>,
+        task: Task,
+        left: Duration,
+        transcribe: bool,
+    ) -> Decision {
         let _ticking = self.ticker.keep_going();
         let criterion = describe(&facts.packet.criteria()[task.criterion], task.part, task.parts);
         let has_input = matches!(loaded.entry, Entry::Command(_)) && criterion.config != "{}";
         let input = if has_input { criterion.config.clone() } else { String::new() };
         let (allowance, session) =
             (Allowance::new(&facts.stop, facts.guest_time, left), Session::new(facts.clone(), task.criterion));
-        let mut store = Guest::store(&self.engine, allowance, facts.memory, Some(session), input);
+        let mut store = Guest::new(allowance, facts.memory, Some(session), input).into_store(&self.engine);
+        store.data_mut().calls = transcribe.then(Calls::default);
         let ended = loaded.pre.instantiate(&mut store).and_then(|instance| match &loaded.entry {
             Entry::Check(check) => {
                 check.load(&mut store, &instance)?.call_decide(&mut store, &criterion).map(Returned::Finding)
@@ -169,10 +189,18 @@ impl Sandbox {
                 Err(error) => error.downcast_ref().map(|&I32Exit(code)| Returned::Exit(code)).ok_or(error),
             },
         });
-        let Guest { session, allowance, printed, .. } = store.into_data();
+        let Guest { session, allowance, printed, calls, .. } = store.into_data();
         // A sleep that the deadline cut short returns like any other.
         let ended = allowance.check().map_err(Into::into).and(ended);
         let used = left.saturating_sub(allowance.left());
-        (answer::conclude(session.expect("it was given one"), ended, printed.text()), used)
+        let transcript = match &ended {
+            Ok(Returned::Finding(finding)) => calls.map(|calls| calls.ending_in(finding)),
+            _ => None,
+        };
+        Decision {
+            finding: answer::conclude(session.expect("it was given one"), ended, printed.text()),
+            used,
+            transcript,
+        }
     }
 }

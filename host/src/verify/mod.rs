@@ -1,13 +1,16 @@
 //! Running a packet against a workspace, and forming the verdict.
 
+mod memo;
 mod request;
 mod schedule;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use memo::Memo;
 pub use request::{Base, OnProgress, Progress, Request, Settings};
 use schedule::Schedule;
 
@@ -56,6 +59,7 @@ pub struct Verifier {
     settings: Settings,
     cache: Option<Cache>,
     prepared: Mutex<VecDeque<(Digest, Arc<Prepared>)>>,
+    used: AtomicBool,
 }
 
 /// What can be known of a packet without a workspace.
@@ -69,10 +73,15 @@ struct Prepared {
 impl Verifier {
     /// A verifier. It does nothing until it is used.
     pub fn new(settings: Settings) -> Self {
-        Self { cache: settings.home.as_ref().map(Cache::new), settings, prepared: Mutex::default() }
+        Self {
+            cache: settings.home.as_ref().map(Cache::new),
+            settings,
+            prepared: Mutex::default(),
+            used: AtomicBool::new(false),
+        }
     }
 
-    /// Decides every criterion of the packet, each in a fresh sandbox.
+    /// Decides every criterion of the packet. Each guest that runs has a fresh sandbox.
     ///
     /// It blocks, and needs 2 MiB of stack. From async code, call it on a blocking thread.
     pub fn verify(&self, packet: &Packet, request: &Request) -> Result<Verification, VerifyError> {
@@ -101,19 +110,31 @@ impl Verifier {
                 ViewOptions { read, allow_read, private, baseline, cache: cache.clone(), own, towards: None },
             )
         };
-        let (ready, view) = match self.kept(packet) {
-            Some(ready) => (Ok(ready), open()),
+        // After its first run a verifier starts guests about as fast as it could read a memo.
+        let wants_memo = !self.used.swap(true, Ordering::Relaxed) && !request.trace;
+        let memo = cache.as_ref().filter(|_| wants_memo).and_then(|cache| Memo::open(cache, packet, &root));
+        let ready = self.kept(packet).map(Ok).map_or_else(OnceLock::new, OnceLock::from);
+        let prepared = || ready.get_or_init(|| self.prepare(packet, request, cache.as_ref())).as_deref();
+        let planned = || prepared().map(|prepared| &prepared.plans[..]);
+        let (plans, view) = match memo.as_ref().and_then(Memo::plans) {
+            Some(plans) => (Ok(plans), open()),
+            None if ready.get().is_some() => (planned(), open()),
             None => std::thread::scope(|scope| {
                 let view = scope.spawn(|| open().map(View::recall));
-                let ready = self.prepare(packet, request, cache.as_ref());
-                (ready, view.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                (planned(), view.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             }),
         };
-        let verification = match (ready, view) {
-            (Err(LoadError::Invalid(problem)), _) => return Err(VerifyError::InvalidPacket(problem)),
+        let verification = match (plans, view) {
+            (Err(LoadError::Invalid(problem)), _) => return Err(VerifyError::InvalidPacket(problem.clone())),
             (Err(error), _) => refuse_all(packet, &Refusal::broken(error.to_string())),
             (_, Err(refusal)) => refuse_all(packet, &refusal),
-            (Ok(prepared), Ok(view)) => decide(&prepared, facts(packet, request, view, private), request),
+            (Ok(plans), Ok(view)) => {
+                let (facts, memo) = (Arc::new(facts(packet, request, view, private)), memo.as_ref());
+                let findings =
+                    Schedule { plans, prepared: &prepared, memo, facts: &facts, request, done: 0.into() }.run();
+                memo.iter().filter(|_| !request.stop.due()).for_each(|memo| memo.store(plans));
+                close(facts, findings)
+            }
         };
         if request.stop.due() { Err(VerifyError::Stopped) } else { Ok(verification) }
     }
@@ -182,18 +203,17 @@ fn facts(packet: &Packet, request: &Request, view: View, private: Vec<PathBuf>) 
     }
 }
 
-fn decide(prepared: &Prepared, facts: Facts, request: &Request) -> Verification {
-    let facts = Arc::new(facts);
-    let mut findings = Schedule { prepared, facts: &facts, request, done: 0.into() }.run();
+/// Forms the verdict, which is no pass if anything that it rests on has moved.
+fn close(facts: Arc<Facts>, mut findings: Vec<Finding>) -> Verification {
     let (packet, view) = (&facts.packet, &facts.view);
     let passes = findings.iter().all(|finding| finding.status == Status::Met);
     let record = || digested(view.record());
-    let close = || {
+    let settle = || {
         let unmoved = if passes { view.check_unmoved(&facts.stop) } else { Ok(()) };
         view.remember();
         unmoved
     };
-    let (record, unmoved) = if view.is_large() { rayon::join(record, close) } else { (record(), close()) };
+    let (record, unmoved) = if view.is_large() { rayon::join(record, settle) } else { (record(), settle()) };
     if let Err(refusal) = unmoved {
         findings = all_refused(packet, &refusal);
     }

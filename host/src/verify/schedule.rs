@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use super::{Prepared, Request};
-use crate::sandbox::{self, Facts, MOST_EVIDENCE, Task};
+use super::{Memo, Prepared, Request};
+use crate::sandbox::{self, Decision, Facts, LoadError, MOST_EVIDENCE, Plan, Task};
 use crate::verdict::{Finding, Refusal, Status};
 
 /// Files in one part of a divided criterion. The number of parts must not depend on the machine.
@@ -23,7 +23,10 @@ const ALONE: Duration = Duration::from_millis(2);
 static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 pub(super) struct Schedule<'a> {
-    pub prepared: &'a Prepared,
+    pub plans: &'a [Plan],
+    /// Loads the guests when one first has to run.
+    pub prepared: &'a (dyn Fn() -> Result<&'a Prepared, &'a LoadError> + Sync),
+    pub memo: Option<&'a Memo<'a>>,
     pub facts: &'a Arc<Facts>,
     pub request: &'a Request,
     pub done: AtomicUsize,
@@ -33,7 +36,7 @@ impl Schedule<'_> {
     /// One finding for each criterion, in order.
     pub fn run(&self) -> Vec<Finding> {
         let criteria = self.facts.packet.criteria();
-        let searches: Vec<_> = self.prepared.plans.iter().flat_map(|plan| &plan.searches).collect();
+        let searches: Vec<_> = self.plans.iter().flat_map(|plan| &plan.searches).collect();
         if searches.len() > 1 {
             self.report("searching");
             // Each criterion would have had this long for its own search.
@@ -85,17 +88,10 @@ impl Schedule<'_> {
             running.first().inspect(|&&oldest| self.report(&criteria[oldest].id));
         };
         let mut parts = in_parallel(&tasks, |&task| {
-            let criterion = &criteria[task.criterion];
             track(&|running| running.push(task.criterion));
-            let finding = match &self.prepared.programs[criterion.program] {
-                Ok(loaded) => {
-                    let left = self.facts.guest_time.saturating_sub(spend(task.criterion, Duration::ZERO));
-                    let (finding, used) = self.prepared.sandbox.decide(loaded, self.facts, task, left);
-                    spend(task.criterion, used);
-                    finding
-                }
-                Err(error) => sandbox::refused(criterion, &Refusal::broken(error.to_string())),
-            };
+            let left = self.facts.guest_time.saturating_sub(spend(task.criterion, Duration::ZERO));
+            let (finding, used) = self.answer(task, left);
+            spend(task.criterion, used);
             self.done.fetch_add(usize::from(task.part == 0), Ordering::Relaxed);
             track(&|running| {
                 _ = running.iter().position(|&other| other == task.criterion).map(|place| running.remove(place))
@@ -109,10 +105,30 @@ impl Schedule<'_> {
             .collect()
     }
 
+    /// One task's finding, and how much of the guest's time it took.
+    fn answer(&self, task: Task, left: Duration) -> (Finding, Duration) {
+        let start = Instant::now();
+        if let Some(finding) = self.memo.and_then(|memo| memo.transcript(task)?.replay(self.facts, task, left)) {
+            return (finding, start.elapsed());
+        }
+        let (criterion, left) = (&self.facts.packet.criteria()[task.criterion], left.saturating_sub(start.elapsed()));
+        let decided = (self.prepared)().and_then(|prepared| {
+            let loaded = prepared.programs[criterion.program].as_ref()?;
+            Ok(prepared.sandbox.decide(loaded, self.facts, task, left, self.memo.is_some()))
+        });
+        match decided {
+            Ok(Decision { finding, used, transcript }) => {
+                self.memo.into_iter().zip(transcript).for_each(|(memo, transcript)| memo.add(task, transcript));
+                (finding, used)
+            }
+            Err(error) => (sandbox::refused(criterion, &Refusal::broken(error.to_string())), Duration::ZERO),
+        }
+    }
+
     /// A question is asked once, and a command's time is no reason to divide.
     fn parts(&self, place: usize) -> u32 {
         let whole = self.facts.packet.criteria()[place].question.is_some();
-        let globs = self.prepared.plans[place].divide.as_ref().filter(|_| !whole);
+        let globs = self.plans[place].divide.as_ref().filter(|_| !whole);
         let files = globs.and_then(|globs| self.facts.view.choose(globs).ok()).map_or(0, |choice| choice.len());
         (files / FILES_IN_PART).clamp(1, MOST_PARTS) as u32
     }

@@ -11,6 +11,8 @@ mod sweep;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
+use serde::{Deserialize, Serialize};
+
 pub use own::OwnSource;
 use own::Remainder;
 pub(crate) use pattern::Pattern;
@@ -27,7 +29,7 @@ use crate::process::Stop;
 use crate::verdict::Refusal;
 
 /// What a search counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tally {
     /// Files that have a match.
     Files,
@@ -40,7 +42,7 @@ pub enum Tally {
 }
 
 /// A search of many files, as `query` in the WIT describes it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Query {
     /// Globs that choose the files.
     pub files: Vec<String>,
