@@ -111,7 +111,8 @@ fn in_claude_code_every_act_needs_the_code_that_only_the_person_saw() {
     let send = |prompt: &str| send_from(&project, "claude", "main", prompt);
     let reply = |question: Value| shown(question).rsplit_once("send: ").unwrap().1.to_owned();
     let too_late = reply(send(SET));
-    assert!(shown(send("sealgate: confirm")).contains("not the code"));
+    assert!(shown(send("sealgate: confirm")).contains("add the code"));
+    assert!(shown(send("sealgate: confirm guess")).contains("not the code"));
     assert!(shown(send(&too_late)).contains("nothing is waiting"));
     sets_to_work(send(&reply(send(SET))));
 

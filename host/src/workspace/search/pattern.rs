@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use regex_automata::meta::Regex;
+use regex_automata::meta::{Cache, Regex};
+use regex_automata::util::pool::{Pool, PoolGuard};
+use regex_automata::{Input, Match};
 use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
@@ -24,7 +26,22 @@ pub(crate) struct Pattern {
     pub(super) literals: Vec<Vec<u8>>,
     /// Roughly how many states it compiles to, which bounds the work for each byte searched.
     pub(super) weight: usize,
-    regex: OnceLock<Result<Regex, Refusal>>,
+    compiled: OnceLock<Result<Compiled, Refusal>>,
+}
+
+type Compiled = (Regex, Pool<Cache, NewCache>);
+type NewCache = Box<dyn Fn() -> Cache + Send + Sync>;
+
+/// A pattern with working memory of its own. Taking that from the pool costs as much as searching a line.
+pub(super) struct Matcher<'a> {
+    regex: &'a Regex,
+    cache: PoolGuard<'a, Cache, NewCache>,
+}
+
+impl Matcher<'_> {
+    pub fn find(&mut self, input: &Input<'_>) -> Option<Match> {
+        self.regex.search_with(&mut self.cache, input)
+    }
 }
 
 impl Pattern {
@@ -41,10 +58,10 @@ impl Pattern {
             literals: required_literals(&map_leaves(&hir, &lower_case)).unwrap_or_default(),
             weight: weight(&hir),
             hir,
-            regex: OnceLock::new(),
+            compiled: OnceLock::new(),
         };
         if pattern.weight > SURELY_COMPILES {
-            pattern.regex()?;
+            pattern.matcher()?;
         }
         Ok(pattern)
     }
@@ -54,13 +71,16 @@ impl Pattern {
         if weight(&parse(source)?) > SURELY_COMPILES { Self::new(source).map(drop) } else { Ok(()) }
     }
 
-    pub(super) fn regex(&self) -> Result<&Regex, Refusal> {
+    pub(super) fn matcher(&self) -> Result<Matcher<'_>, Refusal> {
         let compile = || {
             let config = Regex::config().which_captures(regex_automata::nfa::thompson::WhichCaptures::Implicit);
             let built = Regex::builder().configure(config.onepass(false).dfa(false)).build_from_hir(&self.hir);
-            built.map_err(|_| invalid(&self.source, "it compiles to more than 10 MiB; shorten its repetitions"))
+            let regex =
+                built.map_err(|_| invalid(&self.source, "it compiles to more than 10 MiB; shorten its repetitions"))?;
+            Ok((regex.clone(), Pool::new(Box::new(move || regex.create_cache()) as NewCache)))
         };
-        self.regex.get_or_init(compile).as_ref().map_err(Clone::clone)
+        let (regex, caches) = self.compiled.get_or_init(compile).as_ref().map_err(Refusal::clone)?;
+        Ok(Matcher { regex, cache: caches.get() })
     }
 
     /// Whether it is quick to search for alone, though its literals are too short for the sieve.

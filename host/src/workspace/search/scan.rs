@@ -10,7 +10,7 @@ use std::time::Duration;
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use regex_automata::{Input, hybrid, nfa::thompson, util::pool::Pool};
 
-use super::pattern::{ASCII_FOLDS, Pattern};
+use super::pattern::{ASCII_FOLDS, Matcher, Pattern};
 use super::sieve::Sieve;
 use super::{Hit, Tally};
 use crate::process::Stop;
@@ -84,15 +84,15 @@ impl Search {
     /// Calls `each` for every match in `span` that counts.
     fn matches(
         &self,
+        matcher: &mut Matcher<'_>,
         text: &str,
         span: Range<usize>,
         stop: &Stop,
         mut each: impl FnMut(Range<usize>),
     ) -> Result<(), Refusal> {
-        let regex = self.pattern.regex()?;
         let mut searcher = regex_automata::util::iter::Searcher::new(Input::new(text).span(span.clone()));
         for turn in 1u64.. {
-            let Some(found) = searcher.advance(|input| Ok(regex.search(input))) else { break };
+            let Some(found) = searcher.advance(|input| Ok(matcher.find(input))) else { break };
             // What follows the last line ending is not a line.
             if found.start() == text.len() && (text.is_empty() || text.ends_with('\n')) {
                 break;
@@ -116,9 +116,9 @@ impl Search {
         Ok(())
     }
 
-    fn count(&self, text: &str, span: Range<usize>, stop: &Stop) -> Result<u64, Refusal> {
+    fn count(&self, matcher: &mut Matcher<'_>, text: &str, span: Range<usize>, stop: &Stop) -> Result<u64, Refusal> {
         let mut count = 0;
-        self.matches(text, span, stop, |_| count += 1)?;
+        self.matches(matcher, text, span, stop, |_| count += 1)?;
         Ok(count)
     }
 
@@ -127,7 +127,7 @@ impl Search {
         let text = texts.shown_to(&self.pattern);
         let (mut located, mut seen) = (Located::default(), foldhash::HashSet::default());
         let (mut line, mut counted_to) = (1, 0);
-        self.matches(text, 0..text.len(), stop, |found| {
+        self.matches(&mut self.pattern.matcher()?, text, 0..text.len(), stop, |found| {
             if self.tally == Tally::Distinct {
                 let mut hash = [0; 16];
                 hash.copy_from_slice(&blake3::hash(text[found.clone()].as_bytes()).as_bytes()[..16]);
@@ -207,7 +207,7 @@ impl Batch {
         }
         for (place, search) in self.searches.iter().enumerate().filter(|(place, _)| !settled[*place]) {
             let text = texts.shown_to(&search.pattern);
-            counts[place] = search.count(text, 0..text.len(), stop)?;
+            counts[place] = search.count(&mut search.pattern.matcher()?, text, 0..text.len(), stop)?;
         }
         Ok(counts)
     }
@@ -215,7 +215,7 @@ impl Batch {
     /// Runs each pattern only where one of its literals is: on that line, if a match cannot leave it.
     fn count_sieved(&self, text: &str, counts: &mut [u64], stop: &Stop) -> Result<(), Refusal> {
         let bytes = text.as_bytes();
-        let mut resume = vec![0; self.searches.len()];
+        let (mut resume, mut matchers) = (vec![0; self.searches.len()], Vec::new());
         self.sieve.scan(bytes, |place, at| {
             let search = &self.searches[place];
             if at < resume[place] {
@@ -227,7 +227,12 @@ impl Batch {
             } else {
                 0..bytes.len()
             };
-            counts[place] += search.count(text, span.clone(), stop)?;
+            matchers.resize_with(self.searches.len(), || None);
+            let matcher = match &mut matchers[place] {
+                Some(matcher) => matcher,
+                unused => unused.insert(search.pattern.matcher()?),
+            };
+            counts[place] += search.count(matcher, text, span.clone(), stop)?;
             resume[place] = if search.tally == Tally::Files && counts[place] > 0 { usize::MAX } else { span.end };
             Ok(())
         })
