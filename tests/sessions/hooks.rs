@@ -193,6 +193,8 @@ fn a_session_cannot_replace_its_stalled_goal_or_control_another() {
     let inside = |variable, arguments: &[&str]| Run::of(project.command(arguments).env(variable, "main"));
     let again = ["goal", "start", "Anything", "--packet", "sealgate.toml", "--max-epochs", "99"];
     inside("CODEX_THREAD_ID", &again).exits(2).says("only the operator can replace it");
+    let looped = ["goal", "run", "Anything", "--packet", "sealgate.toml", "--", "true"];
+    inside("CODEX_THREAD_ID", &looped).exits(2).says("only the operator can replace it");
     inside("CLAUDE_CODE_SESSION_ID", &["goal", "extend", "--max-epochs", "99"]).exits(2).says("only the operator");
     project.goal(&["cancel"]).exits(0);
     inside("CODEX_THREAD_ID", &again).exits(0);

@@ -196,4 +196,6 @@ fn deleting_a_named_file_does_not_meet_a_check_on_each() {
     project.verify(&[]).exits(0);
     let statuses = [&["unmet"; 6][..], &["met"; 4]].concat();
     project.remove("sub/b.json").verify(&[]).finds(&statuses).says("sub/b.json: it does not exist");
+    std::fs::create_dir(project.path("sub/b.json")).unwrap();
+    project.verify(&[]).finds(&statuses).says("sub/b.json: it is an empty folder");
 }

@@ -212,15 +212,25 @@ fn a_link_to_an_ignored_folder_hides_nothing() {
         "check = 'absent'\nfiles = 'src/**/b.json'",
         "check = 'exists'\nfiles = 'src/**/*.json'",
     ]);
-    project.commit().verify(&[]).exits(0);
+    project.commit().run(&["receipt", "keygen", "../key"]).exits(0);
+    project.verify(&["--receipt", "../receipt", "--key", "../key"]).exits(0);
 
     let hidden = ["blocked", "blocked", "blocked", "blocked", "blocked", "met"];
     project.write("out/old/deep/b.json", r#"{"a": 2}"#);
     project.verify(&[]).finds(&hidden).says("src/old is a link to a folder that git ignores");
     project.verify(&["--allow-read", "out/old/**"]).finds(&["unmet", "unmet", "met", "met", "unmet", "met"]);
+    let checked = project.run(&["receipt", "check", "../receipt", "--key", "../key.pub", "--root", "."]);
+    checked.exits(1).says("out/old/deep/b.json");
     // One tracked file brings the folder into the view, and not the rest of it.
     project.git(&["add", "-f", "out/old/notes.txt"]);
     project.verify(&[]).finds(&hidden);
     project.remove("out/old/deep/b.json").write("out/far/b.json", "2").link("out/old/on", "../far");
     project.verify(&[]).finds(&hidden);
+
+    let but = |glob| format!("check = 'lacks'\nfiles = ['src/**/*.json', '{glob}']\npattern = '2'");
+    let exclusions = ["!_*", "!src/old/*", "!src/old", "!src/old/**"].map(but);
+    project
+        .criteria(&exclusions.each_ref().map(String::as_str))
+        .verify(&[])
+        .finds(&["blocked", "blocked", "met", "met"]);
 }

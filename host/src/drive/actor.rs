@@ -11,6 +11,11 @@ pub(super) fn own_goal() -> Option<String> {
     std::env::var(GOAL_VARIABLE).ok().filter(|id| !id.is_empty())
 }
 
+/// The agent sessions that this process runs in.
+fn calling_sessions() -> impl Iterator<Item = Pin> {
+    AgentKind::ALL.into_iter().filter_map(|agent| Some(Pin::new(agent, agent.calling_session()?)))
+}
+
 impl Goals {
     /// Who the current process is to a goal. `session` is the id that the caller gives as its own.
     ///
@@ -29,15 +34,18 @@ impl Goals {
         Ok(match () {
             () if in_verifier || claims.contains(&false) => Actor::Stranger,
             () if !claims.is_empty() || parent.is_some_and(|parent| parent.is_ancestor()) => Actor::Worker,
-            () if pin.is_some() && AgentKind::ALL.iter().any(|agent| agent.calling_session().is_some()) => {
-                Actor::Stranger
-            }
+            () if pin.is_some() && calling_sessions().next().is_some() => Actor::Stranger,
             () => Actor::Operator,
         })
     }
 
     /// Refuses a session that would put a new goal, with new bounds and criteria, in place of its stopped one.
-    pub fn refuse_restart(&self, pin: &Pin) -> Result<(), GoalError> {
+    /// `named` is the session that the caller gives, beside any that it runs in.
+    pub fn refuse_restart(&self, named: Option<&Pin>) -> Result<(), GoalError> {
+        calling_sessions().chain(named.cloned()).try_for_each(|pin| self.refuse_restart_in(&pin))
+    }
+
+    fn refuse_restart_in(&self, pin: &Pin) -> Result<(), GoalError> {
         let Some(id) = self.goal_of_session(pin)? else { return Ok(()) };
         let state = self.as_it_stands(self.current(&id)?)?.state;
         if !state.is_open() || state.is_running() || self.caller(&id, None)? == Actor::Operator {
@@ -54,7 +62,7 @@ impl Goals {
         if let Some(own) = own_goal() {
             return self.find(&own);
         }
-        for pin in AgentKind::ALL.into_iter().filter_map(|agent| Some(Pin::new(agent, agent.calling_session()?))) {
+        for pin in calling_sessions() {
             if let Some(id) = self.goal_of_session(&pin)? {
                 return Ok(id);
             }

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use crate::packet::{Packet, Program};
 use crate::sandbox::{Plan, Task, Transcript};
@@ -20,9 +21,9 @@ pub(super) struct Memo<'a> {
 
 impl<'a> Memo<'a> {
     /// None for a packet with code of its own: whether that is valid is found out by loading it.
-    pub fn open(cache: &'a Cache, packet: &Packet, root: &Path) -> Option<Self> {
+    pub fn open(cache: &'a Cache, packet: &Packet, root: &Path, timeout: Option<Duration>) -> Option<Self> {
         packet.programs().iter().all(Program::is_standard).then(|| {
-            let kind = concat!("transcripts 1 ", env!("CARGO_PKG_VERSION"));
+            let kind = format!("transcripts 1 {} {timeout:?}", env!("CARGO_PKG_VERSION"));
             let name = [kind.as_bytes(), &packet.digest().0, root.as_os_str().as_encoded_bytes()].concat();
             let earlier = cache.get(&name).and_then(|stored| postcard::from_bytes(&stored).ok());
             Self { cache, name, earlier, fresh: Mutex::default() }

@@ -68,6 +68,8 @@ struct Prepared {
     programs: Vec<Result<Loaded, LoadError>>,
     /// One for each criterion.
     plans: Vec<Plan>,
+    /// Whether no planner gave up, as one does that is short of time.
+    fully_planned: bool,
 }
 
 impl Verifier {
@@ -112,7 +114,8 @@ impl Verifier {
         };
         // After its first run a verifier starts guests about as fast as it could read a memo.
         let wants_memo = !self.used.swap(true, Ordering::Relaxed) && !request.trace;
-        let memo = cache.as_ref().filter(|_| wants_memo).and_then(|cache| Memo::open(cache, packet, &root));
+        let memo =
+            cache.as_ref().filter(|_| wants_memo).and_then(|cache| Memo::open(cache, packet, &root, request.timeout));
         let ready = self.kept(packet).map(Ok).map_or_else(OnceLock::new, OnceLock::from);
         let prepared = || ready.get_or_init(|| self.prepare(packet, request, cache.as_ref())).as_deref();
         let planned = || prepared().map(|prepared| &prepared.plans[..]);
@@ -132,7 +135,8 @@ impl Verifier {
                 let (facts, memo) = (Arc::new(facts(packet, request, view, private)), memo.as_ref());
                 let findings =
                     Schedule { plans, prepared: &prepared, memo, facts: &facts, request, done: 0.into() }.run();
-                memo.iter().filter(|_| !request.stop.due()).for_each(|memo| memo.store(plans));
+                let is_whole = ready.get().is_some_and(|ready| ready.as_ref().is_ok_and(|ready| ready.fully_planned));
+                memo.iter().filter(|_| is_whole && !request.stop.due()).for_each(|memo| memo.store(plans));
                 close(facts, findings)
             }
         };
@@ -148,8 +152,12 @@ impl Verifier {
         let sandbox = Sandbox::shared()?;
         let (criteria, time) =
             (packet.criteria(), request.timeout.unwrap_or(limits::GUEST_TIME).max(LEAST_COMPILE_TIME));
-        let mut prepared =
-            Prepared { sandbox, programs: Vec::new(), plans: criteria.iter().map(|_| Plan::default()).collect() };
+        let mut prepared = Prepared {
+            sandbox,
+            programs: Vec::new(),
+            plans: criteria.iter().map(|_| Plan::default()).collect(),
+            fully_planned: true,
+        };
         for (place, program) in packet.programs().iter().enumerate() {
             let compiling = || request.report("compiling a guest", 0, criteria.len());
             let loaded = sandbox.load(program, (cache, &self.settings.compiler), (time, &request.stop), compiling);
@@ -157,9 +165,9 @@ impl Verifier {
                 criteria.iter().enumerate().filter(|(_, criterion)| criterion.program == place).unzip();
             match &loaded {
                 Ok(loaded) => {
-                    for (place, plan) in
-                        places.into_iter().zip(sandbox.plan(loaded, &its_criteria, memory(packet), &request.stop))
-                    {
+                    let plans = sandbox.plan(loaded, &its_criteria, memory(packet), &request.stop);
+                    prepared.fully_planned &= plans.len() == places.len();
+                    for (place, plan) in places.into_iter().zip(plans) {
                         prepared.plans[place] = plan;
                     }
                 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
-use super::linked::{self, IgnoredLink};
+use super::linked;
 use super::record::Mark;
 use super::{Found, Selection, View};
 use crate::verdict::Refusal;
@@ -18,8 +18,8 @@ pub(crate) struct Choice {
     nodes: Vec<u32>,
     /// Chosen paths that lead through a link to a folder, or are ignored and named outright. In order.
     others: Vec<String>,
-    into_ignored: Vec<IgnoredLink>,
-    complete: OnceLock<Result<(), Refusal>>,
+    /// An error if the globs choose a file that a link to an ignored folder keeps out of the names.
+    pub(super) complete: Result<(), Refusal>,
     members: OnceLock<Result<Vec<Member>, Refusal>>,
 }
 
@@ -59,10 +59,12 @@ impl Choice {
         };
         let mut others: Vec<String> = selection.literals().filter(is_other).map(str::to_owned).collect();
         let linked::Linked { names, into_ignored } = linked::follow(view, &selection, &nodes)?;
+        let listed = AtomicUsize::new(0);
+        let complete = into_ignored.iter().try_for_each(|link| link.check(view, &selection, &listed));
         others.extend(names);
         others.sort_unstable();
         others.dedup();
-        Ok(Self { selection, nodes, others, into_ignored, complete: OnceLock::new(), members: OnceLock::new() })
+        Ok(Self { selection, nodes, others, complete, members: OnceLock::new() })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -108,13 +110,6 @@ impl Choice {
         is_read && (self.nodes.binary_search(&(file as u32)).is_ok() || self.files().any(|linked| linked == file))
     }
 
-    /// Refuses if the globs choose a file that a link to an ignored folder keeps out of the names.
-    pub(super) fn check_complete(&self, view: &View) -> Result<(), Refusal> {
-        let listed = AtomicUsize::new(0);
-        let check = || self.into_ignored.iter().try_for_each(|link| link.check(view, &self.selection, &listed));
-        self.complete.get_or_init(check).clone()
-    }
-
     /// The names that lead through a link to a shipped file that is not itself chosen: each with
     /// that file, and whether the name is none of the view's own.
     pub(super) fn linked<'a>(&'a self, view: &'a View) -> impl Iterator<Item = (&'a str, usize, bool)> {
@@ -133,7 +128,7 @@ impl Choice {
     /// so one that cannot be read is an error. A link to a folder is no file.
     pub(super) fn members(&self, view: &View) -> Result<&[Member], Refusal> {
         let gather = || {
-            self.check_complete(view)?;
+            self.complete.clone()?;
             let (mut members, mut linked) = (Vec::with_capacity(self.len()), HashSet::new());
             let others = (view.tree.nodes.len()..).take(self.others.len());
             for name in self.nodes().chain(others) {

@@ -24,8 +24,7 @@ pub(super) struct IgnoredLink {
 }
 
 fn reaches(selection: &Selection, link: &str) -> bool {
-    let folder = format!("{link}/");
-    selection.prefixes().iter().any(|prefix| prefix.starts_with(&folder) || folder.starts_with(prefix))
+    selection.reaches(&format!("{link}/"))
 }
 
 /// `chosen` has the places of what the globs choose under its own name.
@@ -40,7 +39,7 @@ pub(super) fn follow(view: &View, selection: &Selection, chosen: &[u32]) -> Resu
             Ok(Found::Ignored { path, is_folder: true, .. }) => path + "/",
             _ => continue,
         };
-        if view.tree.folder(&folder).is_none_or(|listed| listed.ignored) && !selection.excludes(&name) {
+        if view.tree.folder(&folder).is_none_or(|listed| listed.ignored) {
             linked.into_ignored.push(IgnoredLink { name: name.clone(), folder: folder.clone() });
         }
         view.notes.spend(view.tree.nodes_beneath(&folder).len() + name.len())?;
@@ -71,6 +70,7 @@ pub(super) fn follow(view: &View, selection: &Selection, chosen: &[u32]) -> Resu
 impl IgnoredLink {
     /// Refuses if the globs choose a file through it that is not in the view. `listed` counts entries.
     pub fn check(&self, view: &View, selection: &Selection, listed: &AtomicUsize) -> Result<(), Refusal> {
+        view.notes.look_past_the_view();
         let mut pending = vec![self.folder.clone()];
         while let Some(folder) = pending.pop() {
             let opened = disk::open_unlisted(&view.tree.root, &folder).map_err(|error| unreadable(&folder, &error))?;
@@ -81,6 +81,8 @@ impl IgnoredLink {
                 if kind.is_dir() {
                     pending.extend(reaches(selection, &name).then_some(path));
                 } else if view.tree.node(&path).is_none() && (selection.matches(&name) || leads_on()) {
+                    // Resolving puts it in the record, where its coming or going is drift.
+                    let _ = view.resolve("", &path, false);
                     return Err(self.refusal(view));
                 }
             }

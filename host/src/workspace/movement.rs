@@ -27,7 +27,7 @@ impl View {
         let same_root = std::fs::metadata(&self.root)
             .is_ok_and(|now| Stamp::of(&cap_std::fs::Metadata::from_just_metadata(now)) == self.tree.folders[0].stamp);
         let still = for_each(&self.tree.folders, |reader, folder| Ok(self.is_still(folder, reader)))?;
-        if same_root && still.iter().all(|&still| still) {
+        if same_root && !self.notes.looked_past_the_view() && still.iter().all(|&still| still) {
             return Ok(());
         }
         let options = ViewOptions { private: self.options.private.clone(), ..ViewOptions::default() };

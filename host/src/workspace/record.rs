@@ -189,6 +189,7 @@ pub(super) struct Notes {
     asked: Mutex<Asked>,
     spent: AtomicUsize,
     everything: AtomicBool,
+    past_the_view: AtomicBool,
 }
 
 #[derive(Default)]
@@ -202,7 +203,13 @@ struct Asked {
 impl Notes {
     pub fn new(nodes: usize) -> Self {
         let marks = (0..nodes).map(|_| AtomicU8::new(0)).collect();
-        Self { marks, asked: Mutex::default(), spent: AtomicUsize::new(0), everything: AtomicBool::new(false) }
+        Self {
+            marks,
+            asked: Mutex::default(),
+            spent: AtomicUsize::new(0),
+            everything: false.into(),
+            past_the_view: false.into(),
+        }
     }
 
     fn asked(&self) -> MutexGuard<'_, Asked> {
@@ -252,6 +259,15 @@ impl Notes {
 
     pub fn rests_on_everything(&self) -> bool {
         self.everything.load(Ordering::Relaxed)
+    }
+
+    /// Notes that a folder was listed which has no stamp in the view.
+    pub fn look_past_the_view(&self) {
+        self.past_the_view.store(true, Ordering::Relaxed);
+    }
+
+    pub fn looked_past_the_view(&self) -> bool {
+        self.past_the_view.load(Ordering::Relaxed)
     }
 
     pub fn spend(&self, bytes: usize) -> Result<(), Refusal> {

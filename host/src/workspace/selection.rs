@@ -87,9 +87,13 @@ impl Selection {
         self.decides(path) == Some(true)
     }
 
-    /// Whether a `!` glob leaves out this folder, or all that is in it.
-    pub fn excludes(&self, folder: &str) -> bool {
-        self.decides(folder) == Some(false) || self.decides(&format!("{folder}/_")) == Some(false)
+    /// Whether it might choose something beneath a folder, named with its slash.
+    pub fn reaches(&self, folder: &str) -> bool {
+        let named = folder.match_indices('/').filter_map(|(slash, _)| self.literals.get(&folder[..slash]).copied());
+        let whole = self.endings.iter().filter(|(start, ending, _)| ending.is_empty() && folder.starts_with(start));
+        let last = named.chain(whole.map(|(.., rule)| *rule)).max();
+        let is_left_out = last.is_some_and(|rule| !self.includes[rule..].contains(&true));
+        !is_left_out && self.prefixes.iter().any(|prefix| prefix.starts_with(folder) || folder.starts_with(prefix))
     }
 
     fn decides(&self, path: &str) -> Option<bool> {

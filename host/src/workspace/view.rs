@@ -147,7 +147,7 @@ impl View {
     /// The paths to read for what the globs choose, in order. It refuses where a folder that they
     /// choose from is withheld, so that no caller passes by skipping it.
     pub fn files(&self, globs: &[String]) -> Result<Vec<String>, Refusal> {
-        self.choose(globs)?.check_complete(self)?;
+        self.choose(globs)?.complete.clone()?;
         let to_read = |entry: Entry| match (entry.kind, entry.withheld) {
             (EntryKind::Directory, true) => self.readable(&entry.path).err().map(Err),
             (EntryKind::Directory, false) => None,

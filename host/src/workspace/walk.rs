@@ -236,10 +236,9 @@ impl Walk<'_> {
 
         if kind.is_dir() {
             let from_top = [from_top, b"/"].concat();
-            let reaches = |prefix: &String| prefix.starts_with(&path) || path.starts_with(prefix);
             let enter = !hidden
                 || was_here()
-                || self.allow_read.prefixes().iter().any(reaches)
+                || self.allow_read.reaches(&path)
                 || staged()?.is_some()
                 || above.checkout.as_ref().map_or(Ok(false), |checkout| checkout.tracks_beneath(&from_top))?;
             let depth = above.depth + 1;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use sealgate_sdk::{Evidence, Faults, Finding, Globs, Result, Status, Workspace, decode};
+use sealgate_sdk::{EntryKind, Evidence, Faults, Finding, Globs, Result, Status, Workspace, decode};
 use serde::Deserialize;
 
 /// How many files a met criterion names.
@@ -73,11 +73,17 @@ pub fn named(globs: &Globs) -> Vec<String> {
     plain.map(tidy).filter(|path| !path.is_empty()).collect()
 }
 
-/// Ends the check if nothing is at a path that the globs name outright.
+/// Ends the check if no file is at or beneath a path that the globs name outright.
 pub fn require_named(globs: &Globs, workspace: &Workspace) -> Result<()> {
     let (paths, mut faults) = (named(globs), Faults::default());
-    for (path, _) in paths.iter().zip(workspace.probe(&paths)).filter(|(_, entry)| entry.is_none()) {
-        faults.add(|| Evidence::file(path).note("it does not exist"));
+    for (path, entry) in paths.iter().zip(workspace.probe(&paths)) {
+        match entry.map(|entry| entry.kind) {
+            None => faults.add(|| Evidence::file(path).note("it does not exist")),
+            Some(EntryKind::Directory) if workspace.files_or_none(path.as_str())?.is_empty() => {
+                faults.add(|| Evidence::file(path).note("it is an empty folder"));
+            }
+            Some(_) => {}
+        }
     }
     let fix = "Add the file. If it is optional, choose it with a wildcard or with `{a,b}`";
     faults.into_finding().map_or(Ok(()), |unmet| Err(unmet.suggest(fix).into_error()))

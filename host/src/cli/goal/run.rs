@@ -49,6 +49,7 @@ impl Run {
         let Self { text, agent, model, agent_arg: arguments, fresh, detach, argv, flags } = self;
         let program = (!argv.is_empty()).then_some(Worker::Command { argv });
         let worker = agent.map(|agent| Worker::Agent { agent, model, arguments, fresh }).or(program);
+        context.goals.refuse_restart(None).map_err(failure)?;
         let proposal = context.goals.propose(flags.new_goal(text, worker, Path::new(""))).map_err(failure)?;
         context.drive(detach, |goals| goals.start(&proposal).map_err(failure))
     }
@@ -110,7 +111,7 @@ impl Start {
         } else {
             self.session.pin()?
         };
-        goals.refuse_restart(&pin).map_err(failure)?;
+        goals.refuse_restart(Some(&pin)).map_err(failure)?;
         if pin.terminal.is_none()
             && !Installation::locate(pin.agent).is_ok_and(|installation| installation.is_present())
         {

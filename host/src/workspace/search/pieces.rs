@@ -29,12 +29,12 @@ impl View {
 }
 
 /// A place where both sides decode as they would together: the text is not UTF-16, each side has
-/// a line feed, and the second starts with nothing that could be taken for a byte order mark.
+/// a line feed, and the second starts with no byte order mark.
 fn end_of_piece(bytes: &[u8]) -> Option<usize> {
     if encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8) {
         return None;
     }
     let newest = bytes.len().saturating_sub(CHUNK);
     let starts = memchr::memrchr_iter(b'\n', &bytes[newest..]).map(|feed| newest + feed + 1);
-    starts.skip(1).find(|&start| bytes[start] < 0xef)
+    starts.skip(1).find(|&start| encoding_rs::Encoding::for_bom(&bytes[start..]).is_none())
 }
