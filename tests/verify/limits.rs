@@ -119,6 +119,10 @@ fn each_part_of_a_manifest_has_a_size_limit() {
     refused(schema.into(), "limit of 256 files");
     project.write("0.json", format!(r#"{{"title": "{}"}}"#, "a".repeat(17 << 20)));
     refused(schema.into(), "limit of 16 MiB");
+    project.write("0.json", format!("{}{{}}{}", r#"{"not": "#.repeat(125), "}".repeat(125)));
+    refused(schema.into(), "limit of 100");
+    let deep = format!("{{{}a = ", "a.".repeat(70)).repeat(70) + "1" + &"}".repeat(70);
+    refused(format!("check = 'value'\nfiles = 'a'\npath = '$'\nequals = {deep}"), "limit of 100");
 
     let guest = |n| {
         let wasm = crate::forged::command("", "", &format!(r#"(func (export "run") (result i32) i32.const {n})"#));

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::folder::Folder;
+use super::manifest::{MOST_NESTING, MOST_SCHEMA_BYTES};
 use crate::verdict::text;
 use crate::workspace::join;
 
@@ -24,13 +25,15 @@ pub(super) fn gather(folder: &Folder<'_>, main: &str) -> Result<Map<String, Valu
             Err(_) => continue,
         };
         total += bytes.len();
-        if total > super::manifest::MOST_SCHEMA_BYTES {
+        if total > MOST_SCHEMA_BYTES {
             return Err("with the files it refers to, it is larger than the limit of 16 MiB".into());
         }
         let schema: Value =
             serde_json::from_str(&text::decode(&bytes)).map_err(|error| format!("{path} is not JSON: {error}"))?;
         if !schema.is_object() && !schema.is_boolean() {
             return Err(format!("{path} is not a JSON Schema, which is an object"));
+        } else if nesting(&schema) > MOST_NESTING {
+            return Err(format!("{path} is nested deeper than the limit of {MOST_NESTING}"));
         }
         let here = path.rsplit_once('/').map_or("", |(here, _)| here);
         references(&schema, &mut |file| pending.extend(join(here, file)));
@@ -44,9 +47,13 @@ fn references(schema: &Value, found: &mut impl FnMut(&str)) {
     if let Some(file) = file.filter(|file| !file.is_empty() && !file.contains(':')) {
         found(file);
     }
-    match schema {
-        Value::Object(members) => members.values().for_each(|member| references(member, found)),
-        Value::Array(items) => items.iter().for_each(|item| references(item, found)),
-        _ => {}
-    }
+    inner(schema).for_each(|value| references(value, found));
+}
+
+fn nesting(value: &Value) -> usize {
+    inner(value).map(|value| 1 + nesting(value)).max().unwrap_or(0)
+}
+
+fn inner(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten())
 }

@@ -26,6 +26,8 @@ use super::{
 
 const MOST_BYTES: usize = 4 << 20;
 pub(super) const MOST_SCHEMA_BYTES: usize = 16 << 20;
+/// A sealed packet is opened by a JSON parser that stops at 128.
+pub(super) const MOST_NESTING: usize = 100;
 /// For all but building guests. A real manifest takes milliseconds.
 const MOST_TIME: Duration = Duration::from_secs(10);
 
@@ -69,9 +71,22 @@ fn typed<'a, T: Deserialize<'a>>(value: Spanned<DeValue<'a>>) -> Result<T, Slip>
     Ok(T::deserialize(ValueDeserializer::from(value))?)
 }
 
+/// The place of a value that lies more than `levels` down.
+fn too_deep(value: &Spanned<DeValue<'_>>, levels: usize) -> Option<Range<usize>> {
+    match (levels.checked_sub(1), value.get_ref()) {
+        (None, _) => Some(value.span()),
+        (Some(left), DeValue::Table(table)) => table.values().find_map(|inner| too_deep(inner, left)),
+        (Some(left), DeValue::Array(items)) => items.iter().find_map(|inner| too_deep(inner, left)),
+        (Some(_), _) => None,
+    }
+}
+
 impl Sealer<'_> {
     fn read(&mut self) -> Result<Contents, Slip> {
         let mut top = DeTable::parse(self.source)?.into_inner();
+        if let Some(span) = top.values().find_map(|value| too_deep(value, MOST_NESTING)) {
+            return Err(Slip::new(span, format!("this is nested deeper than the limit of {MOST_NESTING}")));
+        }
         let tables = top.remove("criterion");
         let known = ["goal", "read", "limits", "criterion"];
         if let Some(key) = top.keys().find(|key| !known.contains(&key.get_ref().as_ref())) {
