@@ -12,31 +12,31 @@ const LONGEST_FINDINGS: usize = 32 << 10;
 
 /// The prompt of the goal's current epoch.
 pub(crate) fn for_epoch(goal: &Goal) -> String {
-    within(goal, usize::MAX, LONGEST_FINDINGS)
+    compose(goal, &goal.spec.task, goal.spec.criterion.as_deref(), LONGEST_FINDINGS)
 }
 
 /// As [`for_epoch`], for a hook. The agents cut its text short at about 10,000 characters.
 pub(super) fn for_hook(goal: &Goal) -> String {
-    within(goal, 1000, 5000)
+    let shortened = |text: &str, bytes| match head(text, bytes) {
+        start if start.len() < text.len() => format!("{start}… (`sealgate goal status --format json` has the rest)"),
+        whole => whole.to_owned(),
+    };
+    let (task, criterion) =
+        (shortened(&goal.spec.task, 5000), goal.spec.criterion.as_ref().map(|text| shortened(text, 1000)));
+    let typed = task.len() + criterion.as_ref().map_or(0, String::len);
+    compose(goal, &task, criterion.as_deref(), (8500 - typed) * 3 / 4)
 }
 
-/// `longest_typed` is for each text that the operator typed, and `room` is about that for the findings.
-fn within(goal: &Goal, longest_typed: usize, room: usize) -> String {
-    let typed = |text: &str| match head(text, longest_typed) {
-        start if start.len() < text.len() => format!("{}…", inert_lines(start)),
-        whole => inert_lines(whole),
-    };
+/// `room` is about how many bytes the findings may take.
+fn compose(goal: &Goal, task: &str, criterion: Option<&str>, room: usize) -> String {
     let spec = &goal.spec;
     let mut prompt = format!("Goal {}, epoch {} of at most {}.\n\n", goal.id, goal.epoch(), spec.bounds.max_epochs);
-    let _ = writeln!(prompt, "Task: {}", typed(&spec.task));
-    if let Some(criterion) = &spec.criterion {
-        let _ = writeln!(prompt, "Criterion: {}", typed(criterion));
+    let _ = writeln!(prompt, "Task: {}", inert_lines(task));
+    if let Some(criterion) = criterion {
+        let _ = writeln!(prompt, "Criterion: {}", inert_lines(criterion));
     }
     if spec.terms.summary != spec.task {
         let _ = writeln!(prompt, "The sealed criteria are for: {}", line(&spec.terms.summary));
-    }
-    if spec.task.len().max(spec.criterion.as_ref().map_or(0, String::len)) > longest_typed {
-        let _ = writeln!(prompt, "`sealgate goal status {} --format json` has the whole text.", goal.id);
     }
     prompt += "\nWhen you end your turn, an independent verifier checks the workspace against criteria that were sealed \
                by the operator. Only its verdict ends the goal: saying that you are done, or editing the criteria's \
