@@ -165,6 +165,13 @@ fn a_cargo_run_of_zero_tests_is_unmet() {
         .write("src/lib.rs", "");
     project.run(&["init"]).exits(0);
     verify(&project, &[]).exits(1).says("0 passed");
+
+    // The same with an empty home folder, where only `PATH` says where cargo is.
+    let rustup = output("rustup", &["show", "home"], &project.root());
+    let mut elsewhere = verifier(&project, &[]);
+    std::fs::create_dir(project.outside("empty")).unwrap();
+    elsewhere.env("HOME", project.outside("empty")).env("RUSTUP_HOME", rustup).env_remove("CARGO_HOME");
+    Run::of(&mut elsewhere).exits(1).says("0 passed");
 }
 
 #[test]

@@ -90,6 +90,9 @@ pub(super) fn mounts(run: &Run<'_>, environment: &Environment) -> BTreeMap<PathB
             wanted.push(prefix.clone());
         } else if prefix.join("include/node").is_dir() || prefix.join("lib/rustlib").is_dir() || is_python(prefix) {
             wanted.extend(beneath(prefix, "bin lib lib64 libexec include"));
+        } else if prefix.to_string_lossy().ends_with("cargo") && prefix.join("bin/rustup").is_file() {
+            // Rustup's programs, where they were installed under another home folder.
+            wanted.push(prefix.join("bin"));
         }
     }
     let pythons = prefixes.iter().chain(&environment.virtualenvs).filter_map(|folder| base_python(folder));
