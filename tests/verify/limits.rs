@@ -7,10 +7,14 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use sealgate_testkit::{Project, Run, project};
 
 fn capped(project: &Project, arguments: &[&str]) -> Run {
+    capped_at(30, project, arguments)
+}
+
+fn capped_at(seconds: u64, project: &Project, arguments: &[&str]) -> Run {
     let mut verify = project.command(&[&["verify"], arguments].concat());
     let cap = |resource, most| setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
     // SAFETY: `setrlimit` is a bare system call, which is safe between fork and exec.
-    unsafe { verify.pre_exec(move || Ok(cap(Resource::Data, 1 << 30).and(cap(Resource::Cpu, 30))?)) };
+    unsafe { verify.pre_exec(move || Ok(cap(Resource::Data, 1 << 30).and(cap(Resource::Cpu, seconds))?)) };
     Run::of(&mut verify)
 }
 
@@ -68,6 +72,20 @@ fn a_million_files_are_refused() {
     }
     project.criteria(&["check = 'absent'\nfiles = '*.pem'"]);
     capped(&project, &["sealgate.toml", "--root", tree.path().to_str().unwrap()]).exits(4).says("limit of 1,000,000");
+}
+
+#[test]
+fn too_many_distinct_matches_are_refused() {
+    let project = project!();
+    project.write("numbers", (0..=10_000_000).map(|number| format!("{number}\n")).collect::<String>());
+    project.criteria(&["check = 'count'\nfiles = 'numbers'\npattern = '[0-9]+'\ndistinct = true\nmin = 1"]);
+    // A debug build is slow to find ten million matches.
+    capped_at(180, &project, &["--timeout", "10m"]).exits(4).says("limit of 10,000,000 distinct");
+}
+
+#[test]
+fn a_pass_that_rests_on_more_than_can_be_recorded_is_refused() {
+    crate::support::act(&project!(), &["do = 'misses'"], &[]).exits(4).says("limit of 256 MiB");
 }
 
 #[test]

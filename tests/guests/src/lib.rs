@@ -43,6 +43,7 @@ enum Act {
     Exit,
     Randomness,
     Patterns,
+    Misses,
     HugeCall,
     HugeRead,
     Search {
@@ -117,6 +118,11 @@ impl Check for Act {
             Self::Patterns => {
                 let search = |number| workspace.search(&Query::new("seen.txt", format!("x{number}"))).map(drop);
                 (0..5000).try_for_each(search).map(|()| vec!["searched".to_owned()])?
+            }
+            Self::Misses => {
+                let folder = format!("{}/", "x".repeat(200)).repeat(20);
+                (0..70_000).for_each(|number| _ = workspace.probe(&[format!("{folder}{number}")]));
+                vec!["probed".to_owned()]
             }
             Self::HugeCall => vec![workspace.probe(&["x".repeat(65 << 20)]).len().to_string()],
             Self::HugeRead => writes::huge_reads(),
