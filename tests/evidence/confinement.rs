@@ -136,6 +136,14 @@ fn cwd_env_exit_and_pattern_are_followed() {
 }
 
 #[test]
+fn colour_codes_spoil_neither_a_pattern_nor_the_evidence() {
+    let project = project!();
+    let coloured = script(r"printf '\033[2K\033[1;32mok\033[0m\t3 passed\n\033]unended\nlast\n'");
+    project.criteria(&[&format!("{coloured}\npattern = '^ok\\t3 passed$'"), &format!("{coloured}\nexit = 1")]);
+    verify(&project, &[]).finds(&["met", "unmet"]).says(r"ok\t3 passed").says("unended").never_says("[0m");
+}
+
+#[test]
 fn criteria_that_share_a_command_run_it_once() {
     let project = project!();
     let random = script("cat /proc/sys/kernel/random/uuid");

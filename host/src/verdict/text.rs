@@ -1,6 +1,9 @@
 //! Turning bytes into text, and untrusted text into something safe to show.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
 
 /// A file as text: UTF-8, or UTF-16 with a byte order mark, with LF line endings. A lone CR ends
 /// a line only in a file that has no LF, so that line numbers agree with git's and grep's.
@@ -10,6 +13,13 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
         Some(_) => Cow::Owned(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")),
         None => text,
     }
+}
+
+/// A program's output without its colour and cursor codes. Other escapes stay, since one that is
+/// never ended would take the text after it along.
+pub fn uncoloured(output: &str) -> String {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9:;?]*[A-Za-z]").expect("it is valid"));
+    CODE.split(output).map(|between| &output[between]).collect()
 }
 
 /// One line on which every control and direction-changing character is spelled out.

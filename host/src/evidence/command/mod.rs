@@ -21,7 +21,7 @@ use self::throwaway::Throwaway;
 use super::{CommandOutcome, Commands, Ending, Scene};
 use crate::packet::SealedCommand;
 use crate::process::{CommandsConfig, Config, ConfigError, Exit, Finished, Home, Job, is_program};
-use crate::verdict::text::decode;
+use crate::verdict::text::{decode, uncoloured};
 use crate::verdict::{Confinement, Refusal, RefusalKind};
 
 /// Runs commands on this machine. It does nothing until the first one.
@@ -160,7 +160,7 @@ impl<'a> Run<'a> {
             (Ending::Exited(_), Some(workspace)) => self.throwaway.reports(workspace)?,
             _ => Vec::new(),
         };
-        Ok(CommandOutcome { ending, output: decode(&finished.stdout).into_owned(), reports, confinement: Some(tier) })
+        Ok(CommandOutcome { ending, output: uncoloured(&decode(&finished.stdout)), reports, confinement: Some(tier) })
     }
 }
 
