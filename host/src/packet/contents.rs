@@ -115,3 +115,9 @@ impl Contents {
 pub(super) fn is_id(id: &str) -> bool {
     !id.trim().is_empty() && id.len() <= 200 && crate::verdict::text::inert(id) == id
 }
+
+/// `stem` or, if that is taken, the first of `stem-2`, `stem-3`, … that is not.
+pub(crate) fn free_id(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut ids = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+    ids.find(|id| !is_taken(id)).unwrap_or_default()
+}

@@ -19,7 +19,7 @@ use bytes::Bytes;
 
 pub use build::Build;
 pub use command::SealedCommand;
-pub(crate) use contents::Contents;
+pub(crate) use contents::{Contents, free_id};
 pub use contents::{Criterion, Limits};
 pub use error::PacketError;
 use folder::Folder;
@@ -104,8 +104,7 @@ impl Packet {
     /// This packet with a question for the judge added. An id that is taken gets a number.
     pub(crate) fn with_question(&self, id: &str, question: &str) -> Self {
         let (mut contents, mut programs) = (self.sealed.contents.clone(), self.sealed.programs.clone());
-        let mut ids = [id.to_owned()].into_iter().chain((2..).map(|number| format!("{id}-{number}")));
-        let id = ids.find(|id| contents.criteria.iter().all(|other| other.id != *id)).unwrap_or_default();
+        let id = free_id(id, |id| contents.criteria.iter().any(|other| other.id == id));
         contents.criteria.push(Criterion {
             text: Some(question.to_owned()),
             config: serde_json::json!({ "question": question }),

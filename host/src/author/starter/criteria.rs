@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use toml::Value;
 
 use super::projects::{Folder, KINDS, Kind, PYTHON_MANIFESTS, Proof, Runner};
+use crate::packet::free_id;
 use crate::verdict::Refusal;
 use crate::workspace::{Selection, View};
 
@@ -62,8 +63,7 @@ impl Criteria {
     fn run(&mut self, prefix: &str, runner: Runner) {
         let words = prefix.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem = words.chain([runner.name]).collect::<Vec<_>>().join("-").to_lowercase();
-        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-        let id = names.find(|id| !self.ids.contains(id)).unwrap_or_default();
+        let id = free_id(&stem, |id| self.ids.contains(id));
         let cwd = prefix.trim_end_matches('/');
         let mut keys = vec![("run", Value::from(runner.argv))];
         keys.extend((!cwd.is_empty()).then(|| ("cwd", cwd.into())));
