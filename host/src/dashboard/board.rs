@@ -164,8 +164,8 @@ impl Card {
     }
 
     fn shortened(mut self) -> Self {
-        for words in self.cause.iter_mut().chain([&mut self.title]).filter(|words| words.len() > MAX_TITLE) {
-            *words = format!("{}…", text::head(words, MAX_TITLE));
+        for words in self.cause.iter_mut().chain([&mut self.title]) {
+            *words = text::abridged(words, MAX_TITLE).into_owned();
         }
         self
     }

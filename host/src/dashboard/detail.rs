@@ -115,7 +115,7 @@ fn facts(status: &Status) -> Vec<(&'static str, String)> {
         ("Folder", status.root.display().to_string()),
         ("State", status.state.to_string()),
         ("Grants", status.grants.to_string()),
-        ("Packet", format!("{}…", text::head(&status.packet.to_string(), 19))),
+        ("Packet", text::abridged(&status.packet.to_string(), 19).into_owned()),
         ("Goal", status.goal.clone()),
     ];
     facts.retain(|(_, value)| !value.is_empty());

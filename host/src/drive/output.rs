@@ -1,10 +1,9 @@
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use crate::verdict::text::{counted, head};
+use crate::verdict::text::{abridged, counted};
 
 const FROM_THE_START: usize = 768 << 10;
 const FROM_THE_END: usize = 256 << 10;
@@ -27,10 +26,7 @@ impl OutputLog {
 
     /// Adds a line, and says whether it is still among the start.
     pub fn add(&mut self, line: &str) -> bool {
-        let line = &match head(line, LONGEST_LINE) {
-            start if start.len() < line.len() => Cow::Owned(format!("{start}…")),
-            whole => Cow::Borrowed(whole),
-        };
+        let line = &abridged(line, LONGEST_LINE);
         if self.written < FROM_THE_START {
             self.written += line.len() + 1;
             self.write(format!("{line}\n").as_bytes());

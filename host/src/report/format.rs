@@ -42,7 +42,7 @@ fn json(value: &impl serde::Serialize) -> String {
 /// Untrusted text as one inert line, with a mark where it was cut to `bytes`.
 pub(super) fn line(untrusted: &str, bytes: usize) -> String {
     let joined = untrusted.trim().lines().map(text::inert).collect::<Vec<_>>().join(" ⏎ ");
-    if joined.len() <= bytes { joined } else { format!("{}…", text::head(&joined, bytes)) }
+    text::abridged(&joined, bytes).into_owned()
 }
 
 /// `path:line`, where the evidence has a path.

@@ -77,6 +77,11 @@ pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// As [`head`], with an ellipsis after it if anything was left out.
+pub fn abridged(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes { Cow::Borrowed(text) } else { Cow::Owned(format!("{}…", head(text, bytes))) }
+}
+
 /// The end of a text: at most `bytes` long, and cut between characters.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
